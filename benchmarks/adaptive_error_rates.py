@@ -12,8 +12,9 @@ import pandas as pd
 
 import genrc
 from genrc.analysis.comparisons import compare_groups
-from genrc.analysis.sample import Sample, unit
+from genrc.analysis.sample import Sample
 from genrc.analysis.signal import group_signal, signal_verdicts
+from genrc.core.arrays import unit
 from genrc.core.axes import FFHQ, shipped_axes
 from genrc.core.progress import track
 from genrc.core.settings.study import Settings

@@ -17,9 +17,10 @@ from genrc import StimulusSet
 from genrc.analysis import published
 from genrc.analysis.agreement import corrected_agreement, observed_agreement
 from genrc.analysis.reliability import retest_reliability
-from genrc.analysis.sample import Sample, dots, unit
+from genrc.analysis.sample import Sample
 from genrc.analysis.shared_direction import shared_direction_test
 from genrc.analysis.signal import group_signal, signal_verdicts
+from genrc.core.arrays import unit
 from genrc.core.axes import FFHQ, shipped_axes
 from genrc.core.progress import track
 from genrc.estimators.answers import Answers
@@ -102,7 +103,7 @@ def recovery(world, group):
         observed_agreement(sample).overall,
         corrected_agreement(sample).overall.interval(),
     )
-    split_half = dots(*next(sample.halves())).mean()
+    split_half = np.vecdot(*next(sample.halves())).mean()
     return {
         "retest": retest_reliability(sample.answers).reliability.mean(),
         "true": truth,

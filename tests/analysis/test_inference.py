@@ -15,7 +15,6 @@ from genrc import GenrcError, StimulusSet
 from genrc.analysis import stimulus_effects
 from genrc.analysis.agreement import corrected_agreement, observed_agreement
 from genrc.analysis.estimate import Estimate
-from genrc.analysis.sample import dots
 from genrc.analysis.shared_direction import shared_direction_test
 from genrc.analysis.signal import group_signal, held_out_accuracy, signal_verdicts
 from genrc.estimators.answers import UNSEEN
@@ -130,7 +129,7 @@ def test_corrected_agreement_recovers_the_truth_whatever_the_noise(shared, unjud
         found.append(corrected_agreement(sample).overall.estimate)
     assert np.mean(found[::2]) == pytest.approx(shared, abs=0.06)
     assert np.mean(found[1::2]) == pytest.approx(shared, abs=0.06)
-    split_half = dots(*next(sample.halves())).mean()
+    split_half = np.vecdot(*next(sample.halves())).mean()
     textbook = observed_agreement(sample).overall.estimate * (1 + split_half) / (2 * split_half)
     assert not unjudged or textbook > 1.5 * shared
 

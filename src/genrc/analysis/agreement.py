@@ -7,7 +7,7 @@ import numpy as np
 
 from genrc.analysis import stimulus_effects
 from genrc.analysis.estimate import Estimate
-from genrc.analysis.sample import SPLITS, Sample, dots
+from genrc.analysis.sample import SPLITS, Sample
 from genrc.core.arrays import Floats
 
 #: A jackknife leaves one person out, and a cosine needs two more.
@@ -38,7 +38,7 @@ class Agreement:
 
 def cosine_sums(one: Floats, other: Floats) -> Floats:
     """For each person's unit row in `one`, its cosines with everyone else's in `other`, summed."""
-    return one @ other.sum(axis=0) - dots(one, other)
+    return one @ other.sum(axis=0) - np.vecdot(one, other)
 
 
 def observed_agreement(sample: Sample) -> Agreement:
@@ -63,7 +63,7 @@ def corrected_agreement(sample: Sample) -> Agreement:
     pairs = np.zeros((min(len(sample), _PAIRED),) * 2)
     for one, other in sample.halves():
         sums += (cosine_sums(one, other) + cosine_sums(other, one)) / (2 * SPLITS)
-        own += dots(one, other) / SPLITS
+        own += np.vecdot(one, other) / SPLITS
         pairs += one[:_PAIRED] @ other[:_PAIRED].T / SPLITS
     if not Estimate.of_mean(own).interval()["ci_low"] > 0:
         return withheld

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from genrc.analysis.estimate import Estimate
-from genrc.analysis.sample import Sample, dots, unit
-from genrc.core.arrays import Floats
+from genrc.analysis.sample import Sample
+from genrc.core.arrays import Floats, unit
 from genrc.core.visual_model import Scale
 from genrc.estimators import mean_difference
 from genrc.estimators.answers import UNSEEN, Scores, within
@@ -42,7 +42,7 @@ def _disjoint(sample: Sample, step: int) -> Iterator[Point]:
         late = within(first, (position >= trials) & (position < 2 * trials))
         usable = mean_difference.has_both_poles(early) & mean_difference.has_both_poles(late)
         one, other = (sample.unit_directions(part) for part in (early, late))
-        yield "disjoint", trials, dots(one, other)[usable & (answered >= 2 * trials)]
+        yield "disjoint", trials, np.vecdot(one, other)[usable & (answered >= 2 * trials)]
 
 
 def _cumulative(sample: Sample, block: int, value: float, scale: Scale) -> Iterator[Point]:
@@ -63,4 +63,4 @@ def _cumulative(sample: Sample, block: int, value: float, scale: Scale) -> Itera
         early = within(first, position < trials)
         usable = mean_difference.has_both_poles(early) & (answered >= trials)
         for measure, part in fitted(early).items():
-            yield measure, trials, dots(part, wholes[measure])[usable]
+            yield measure, trials, np.vecdot(part, wholes[measure])[usable]

@@ -9,8 +9,8 @@ from scipy.special import ndtr
 
 from genrc.analysis.agreement import cosine_sums
 from genrc.analysis.estimate import Estimate
-from genrc.analysis.sample import Sample, dots, unit
-from genrc.core.arrays import Floats
+from genrc.analysis.sample import Sample
+from genrc.core.arrays import Floats, unit
 from genrc.core.visual_model import Scale, VisualModel
 
 
@@ -76,7 +76,7 @@ def latent_correlation(models: Collection[VisualModel], value: float, scale: Sca
     for model in models:
         latent = model.at(value, scale).ravel().astype(np.float64)
         standard = unit(latent - latent.mean())
-        total, own = total + standard, own + float(dots(standard, standard))
+        total, own = total + standard, own + float(np.vecdot(standard, standard))
     return float(total @ total - own) / (len(models) * (len(models) - 1) or np.nan)
 
 

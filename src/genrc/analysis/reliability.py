@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from genrc.analysis.sample import dots
 from genrc.estimators.answers import UNSEEN, Answers
 
 _FEWEST_REPEATS = 3
@@ -19,7 +18,7 @@ def retest_reliability(answers: Answers) -> pd.DataFrame:
     count = twice.sum(axis=1)
     one, two = ((scores * twice).astype(np.float64) for scores in (answers.first, answers.second))
     covariance, variance_one, variance_two = (
-        count * dots(x, y) - x.sum(axis=1) * y.sum(axis=1)
+        count * np.vecdot(x, y) - x.sum(axis=1) * y.sum(axis=1)
         for x, y in ((one, two), (one, one), (two, two))
     )
     with np.errstate(invalid="ignore"):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from genrc.core.arrays import Floats, Indices
+from genrc.core.arrays import Floats, Indices, unit
 from genrc.core.axes import TraitAxes
 from genrc.core.seeds import stream
 from genrc.estimators.answers import Answers, Mask, Scores
@@ -85,17 +85,6 @@ class Sample:
     def unit_directions(self, scores: Scores) -> Floats:
         """The unit direction of each row of scores, or zeros for a row that lacks a pole."""
         return unit(self.weights(scores) @ self.points)
-
-
-def unit(rows: Floats) -> Floats:
-    """Rows scaled to length 1. Rows of zeros stay so."""
-    lengths = np.sqrt(dots(rows, rows))[..., None]
-    return rows / np.where(lengths > 0, lengths, 1)
-
-
-def dots(one: Floats, other: Floats) -> Floats:
-    """The inner products of matching rows."""
-    return np.vecdot(one, other)
 
 
 def _compact(rows: Floats) -> Floats:

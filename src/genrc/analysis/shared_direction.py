@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from genrc.analysis.sample import dots, unit
-from genrc.core.arrays import Floats
+from genrc.core.arrays import Floats, unit
 from genrc.core.seeds import stream
 
 _SHUFFLES_AT_ONCE = 500
@@ -34,11 +33,11 @@ def _compare(everyone: Floats, members: Floats) -> tuple[Floats, Floats, Floats]
     size = members[0].sum()
     one = members @ everyone
     other = everyone.sum(axis=0) - one
-    cosine = dots(unit(one), unit(other))
+    cosine = np.vecdot(unit(one), unit(other))
     expected = np.sqrt(_reliability(one, size) * _reliability(other, len(everyone) - size))
     return cosine, expected, (1 - cosine) / np.maximum(1 - expected, 1e-6)
 
 
 def _reliability(sums: Floats, count: float) -> Floats:
     """The share of the squared length of a sum of unit directions that is not noise."""
-    return (1 - count / np.maximum(dots(sums, sums), count)) * count / (count - 1)
+    return (1 - count / np.maximum(np.vecdot(sums, sums), count)) * count / (count - 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genrc.analysis import sequential
-from genrc.analysis.sample import SPLITS, Sample, dots
+from genrc.analysis.sample import SPLITS, Sample
 from genrc.core.arrays import Floats, Indices
 from genrc.core.progress import track
 from genrc.core.seeds import stream
@@ -32,7 +32,7 @@ def signal_verdicts(sample: Sample, permutations: int, alpha: float) -> pd.DataF
     else:
         table = sequential.person_tests(sample.answers, sample.features)
     table.index = pd.Index(sample.answers.people, name="participant")
-    split_half = sum(dots(one, other) for one, other in sample.halves()) / SPLITS
+    split_half = sum(np.vecdot(one, other) for one, other in sample.halves()) / SPLITS
     return table.assign(split_half=split_half, signal=(table.signal_p <= alpha).astype("boolean"))
 
 
@@ -66,8 +66,8 @@ def held_out_accuracy(targets: Floats, opposites: Floats) -> float:
         return np.nan
     # Without the pair (t, o), the direction is whole − t / (a − 1) + o / (b − 1).
     whole = targets.sum(axis=0) / (a - 1) - opposites.sum(axis=0) / (b - 1)
-    high = targets @ whole - dots(targets, targets) / (a - 1)
-    low = opposites @ whole + dots(opposites, opposites) / (b - 1)
+    high = targets @ whole - np.vecdot(targets, targets) / (a - 1)
+    low = opposites @ whole + np.vecdot(opposites, opposites) / (b - 1)
     margins = high[:, None] - low + (targets @ opposites.T) * (1 / (a - 1) + 1 / (b - 1))
     return float(np.mean(np.sign(margins), dtype=np.float64) + 1) / 2
 
@@ -82,7 +82,7 @@ def _shuffle_test(
     for start in range(0, permutations, _SHUFFLES_AT_ONCE):
         shuffles = _shuffles(len(weights), start, sample.seed)[: permutations - start]
         shuffled = weights.take(shuffles) @ points
-        null[start : start + len(shuffles)] = np.sqrt(dots(shuffled, shuffled))
+        null[start : start + len(shuffles)] = np.sqrt(np.vecdot(shuffled, shuffled))
     median = np.median(null)
     spread = _MAD_TO_SD * np.median(np.abs(null - median))
     infoval = (length - median) / spread if spread > median * (1 - _TIED) else np.nan

@@ -6,8 +6,8 @@ the stimuli are done in a few matrix products.
 
 import numpy as np
 
-from genrc.analysis.sample import SPLITS, Sample, dots, unit
-from genrc.core.arrays import Floats
+from genrc.analysis.sample import SPLITS, Sample
+from genrc.core.arrays import Floats, unit
 
 
 class _Directions:
@@ -17,13 +17,13 @@ class _Directions:
         self.points, self.weights = points, weights
         self.whole = self.weights @ points
         self.unit = unit(self.whole)
-        squared = dots(self.whole, self.whole)[:, None]
-        lost = self.weights * (2 * self.whole @ points.T - self.weights * dots(points, points))
+        squared = np.vecdot(self.whole, self.whole)[:, None]
+        lost = self.weights * (2 * self.whole @ points.T - self.weights * np.vecdot(points, points))
         self.scales = 1 / np.sqrt(np.maximum(squared - lost, 1e-30))
 
     def cosines_without(self, others: Floats) -> Floats:
         """Inner products with one vector, or one for each person, without each stimulus."""
-        whole = dots(self.whole, others)[:, None]
+        whole = np.vecdot(self.whole, others)[:, None]
         return (whole - self.weights * (others @ self.points.T)) * self.scales
 
     def sums_without(self) -> Floats:
@@ -36,7 +36,7 @@ def on_observed(sample: Sample) -> Floats:
     """Each stimulus's effect on the mean cosine of two or more people."""
     whole = _Directions(sample.weights(sample.answers.first), sample.points)
     sums = whole.sums_without().astype(np.float64)
-    return _effects(dots(sums, sums) / (len(sample) * (len(sample) - 1)))
+    return _effects(np.vecdot(sums, sums) / (len(sample) * (len(sample) - 1)))
 
 
 def on_corrected(sample: Sample) -> Floats:

@@ -1,4 +1,4 @@
-"""Array types, and the versioned `.npz` files in which arrays are stored."""
+"""Array types, unit vectors, and the versioned `.npz` files in which arrays are stored."""
 
 import zipfile
 import zlib
@@ -16,6 +16,12 @@ Indices = NDArray[np.intp]
 Pixels = NDArray[np.uint8]
 
 MOST_BYTES = 8 * 2**30
+
+
+def unit(rows: Floats) -> Floats:
+    """Rows scaled to length 1. Rows of zeros stay so."""
+    lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
+    return rows / np.where(lengths > 0, lengths, 1)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from genrc.analysis.sample import Sample, dots, unit
+from genrc.analysis.sample import Sample
 from genrc.analysis.signal import signal_verdicts
-from genrc.core.arrays import Floats, Indices
+from genrc.core.arrays import Floats, Indices, unit
 from genrc.core.axes import TraitAxes
 from genrc.core.progress import track
 from genrc.core.seeds import stream
@@ -126,7 +126,7 @@ class Planner:
             groups = len(models) // size
             pools = {person: place % groups for place, person in enumerate(models)}
             models = fit_answers(answers, BAYES, settings.seed, axes=self._axes, pools=pools)
-        return float(dots(unit(_directions(models)), unit(self._truths[list(models)])).mean())
+        return float(np.vecdot(unit(_directions(models)), unit(self._truths[list(models)])).mean())
 
     def _bank(self, models: Models) -> _Bank:
         minds, scale = [self._minds[person] for person in models], self._settings.images.scale
