@@ -1,5 +1,8 @@
 """The error that users can act on, and the checks that many layers share."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Iterable
 from importlib.util import find_spec
 from itertools import islice
@@ -31,3 +34,9 @@ def some(values: Iterable[object], most: int = 5) -> str:
     """The first few values, quoted, for a message."""
     first = [repr(str(value)) for value in islice(values, most + 1)]
     return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def as_typed(argument: object) -> str:
+    """A path or other argument as it must be typed in this system's shell."""
+    text = str(argument)
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)

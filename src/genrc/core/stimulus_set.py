@@ -4,19 +4,24 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genrc.core.arrays import Floats, Indices
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
 
 
-class StimulusSet:
+class StimulusSet(Displayed):
     """Latents of shape (n, size) or (n, rows, size), with an id for each.
 
     `space="ffhq"` says that they are in the default generator's W, where the trait axes apply.
     """
+
+    #: The folder of the study that they were loaded from, whose pictures a notebook shows.
+    study: Path | None = None
 
     def __init__(self, ids: Iterable[object], latents: ArrayLike, space: str | None = None) -> None:
         self.ids = tuple(str(name) for name in ids)
@@ -63,6 +68,13 @@ class StimulusSet:
                 f"Its ids look like {some(self.ids, 3)}."
             )
         return np.array([self._rows[name] for name in names], dtype=np.intp)
+
+    def select(self, ids: Iterable[object]) -> "StimulusSet":
+        """The stimuli with these ids, in their order."""
+        names = list(ids)
+        chosen = StimulusSet(names, self.latents[self.rows(names)], self.space)
+        chosen.study = self.study
+        return chosen
 
 
 def as_latents(values: ArrayLike) -> Floats:

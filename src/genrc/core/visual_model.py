@@ -6,19 +6,23 @@ from typing import Literal, get_args
 import numpy as np
 
 from genrc.core.arrays import Floats
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
+from genrc.core.stimulus_set import StimulusSet
 
 Scale = Literal["sd", "raw", "normalized"]
 
 
 @dataclass(frozen=True, eq=False)
-class VisualModel:
+class VisualModel(Displayed):
     """A line through latent space. `direction` and `origin` have the shape of one latent."""
 
     direction: Floats = field(repr=False)
     origin: Floats = field(repr=False)
     #: The standard deviation of the stimuli along the direction.
     spread: float
+    #: What it was fitted to, from which a notebook knows how to draw it.
+    stimuli: StimulusSet | None = field(default=None, repr=False, kw_only=True)
 
     def step(self, scale: Scale = "sd") -> Floats:
         """The move that one unit of the model's value makes."""
