@@ -153,6 +153,11 @@ def test_what_cannot_be_fitted_is_refused():
     trials = table(stimuli, people(stimuli, 2)[0])
     with pytest.raises(genrc.GenrcError, match="bias a mean difference"):
         genrc.fit_models(stimuli, trials.assign(adaptive=True))
+    keys = trials.response.map({"target": 1, "opposite": 2, "neutral": 3})
+    with pytest.raises(genrc.GenrcError, match="If those are keys"):
+        genrc.fit_models(stimuli, trials.assign(response=keys), "bayes")
+    with pytest.raises(genrc.GenrcError, match="more than one condition: '0', '1'"):
+        genrc.fit_models(stimuli, pd.concat(trials.assign(condition=name) for name in "ab"))
     with pytest.raises(genrc.GenrcError, match="same latent"):
         genrc.fit_models(genrc.StimulusSet(stimuli.ids, np.ones((20, 4))), trials, "bayes")
     with pytest.raises(genrc.GenrcError, match="512 numbers"):

@@ -66,7 +66,7 @@ def test_mistakes_are_named():
     session = genrc.AdaptiveSession(stimuli_of(2, 3), earlier=[])
     assert {session.next(), session.next()} == {"s0000", "s0001"}
     for call, message in (
-        (session.next, "larger pool"),
+        (session.next, "larger set"),
         (session.model, "first answer"),
         (lambda: session.record("s0000", "yes"), "'target'"),
         (lambda: session.record("face", "target"), "not in the set"),

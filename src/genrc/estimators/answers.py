@@ -50,7 +50,9 @@ class Answers:
         Showings are ordered by the `trial` column, or else by row. A row that a `repeat` column
         marks is never a first showing. With `ratings`, numbers may stand as `response` or `rating`.
         """
-        if ratings and "response" not in trials:
+        if ratings and "response" in trials:
+            _refuse_keys(trials)
+        elif ratings:
             trials = trials.rename(columns={"rating": "response"})
         if missing := [name for name in _COLUMNS if name not in trials.columns]:
             raise GenrcError(
@@ -139,6 +141,16 @@ def _coded(trials: pd.DataFrame, column: str, numbers: dict[str, int]) -> Scores
             f"The trials' {column} column holds {some(unknown)}; use only {some(numbers, 6)}."
         )
     return np.array([numbers[word] for word in words], np.int8)[codes]
+
+
+def _refuse_keys(trials: pd.DataFrame) -> None:
+    """The keys 1, 2 and 3 mean target, opposite and neither, which is not a scale's order."""
+    given = {str(value).strip().removesuffix(".0") for value in trials["response"].unique()}
+    if given and given <= {"1", "2", "3"}:
+        raise GenrcError(
+            f"The trials' response column holds {some(sorted(given))}. If those are keys, replace "
+            f"them by {some(RESPONSES)}; if they are points of a scale, name the column rating."
+        )
 
 
 def _scale_points(trials: pd.DataFrame) -> Scores | None:

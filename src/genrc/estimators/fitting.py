@@ -83,12 +83,19 @@ def fit_models(
     """
     answers = Answers.of(stimuli, trials, ratings=estimator == BAYES)
     check_estimator(trials, estimator)
-    conditions = None
-    if pool:
-        labels = trials["condition"].astype(str) if "condition" in trials else ""
-        firsts = trials[["participant"]].assign(label=labels).drop_duplicates("participant")
-        conditions = dict(zip(firsts.participant, firsts.label, strict=True))
-    return fit_answers(answers, estimator, seed, axes=axes, pools=conditions)
+    conditions = _conditions(trials) if "condition" in trials else dict.fromkeys(answers.people)
+    return fit_answers(answers, estimator, seed, axes=axes, pools=conditions if pool else None)
+
+
+def _conditions(trials: pd.DataFrame) -> dict[Hashable, str]:
+    """Each person's one condition. Answers in a second would be mixed in or pass for repeats."""
+    pairs = trials[["participant", "condition"]].drop_duplicates()
+    if len(several := pairs.participant[pairs.participant.duplicated()].unique()):
+        raise GenrcError(
+            f"These participants answered in more than one condition: {some(several)}. Fit each "
+            "condition's trials separately, or drop that column if they are all one judgment."
+        )
+    return dict(zip(pairs.participant, map(str, pairs.condition), strict=True))
 
 
 def check_estimator(trials: pd.DataFrame, estimator: str) -> None:

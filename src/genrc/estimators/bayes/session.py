@@ -51,7 +51,7 @@ class AdaptiveSession:
         """The id of a stimulus to show. Call it again before the answer to queue up others."""
         ids = self._basis.stimuli.ids
         if self._chooser.is_spent:
-            raise GenrcError(f"All {len(ids):,} stimuli have been chosen. Use a larger pool.")
+            raise GenrcError(f"All {len(ids):,} stimuli have been chosen. Use a larger set.")
         self._chooser.show(row := self._chooser.best())
         return ids[row]
 
