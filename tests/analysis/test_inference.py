@@ -61,7 +61,20 @@ def test_held_out_accuracy_matches_refitting_without_each_pair(a, b):
         for t in range(a)
         for o in range(b)
     ]
-    assert held_out_accuracy(targets, opposites) == pytest.approx(np.mean(right))
+    points = np.vstack([targets, np.ones(5), opposites])
+    found = held_out_accuracy(np.repeat([1, 0, -1], [a, 1, b]), points @ points.T)
+    assert found == pytest.approx(np.mean(right))
+
+
+def test_a_persons_verdict_is_the_same_among_many_as_alone():
+    random = np.random.default_rng(9)
+    stimuli = planted.stimulus_set(random, 60)
+    first = group(random, stimuli, 80, 0.5, 3).answers.first
+    first[::9, :5] = UNSEEN
+    sample = planted.sample_of(stimuli, first)
+    alone = [signal_verdicts(sample.only(own), 99, 0.05) for own in np.eye(80, dtype=bool)[:20]]
+    together = signal_verdicts(sample, 99, 0.05)[:20]
+    pd.testing.assert_frame_equal(together, pd.concat(alone), atol=1e-4)
 
 
 @pytest.mark.parametrize("unjudged", [0, 1000])

@@ -1,22 +1,23 @@
 """Whether a model holds any signal: random clicking also yields a convincing face."""
 
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from genrc.analysis import sequential
 from genrc.analysis.sample import SPLITS, Sample
-from genrc.core.arrays import Floats, Indices
+from genrc.analysis.shuffling import everyones_lengths, shuffled_lengths
+from genrc.core.arrays import Floats
 from genrc.core.progress import track
-from genrc.core.seeds import stream
-from genrc.estimators.answers import OPPOSITE, TARGET, UNSEEN, Mask
+from genrc.estimators.answers import OPPOSITE, TARGET, UNSEEN, Scores
 from genrc.estimators.mean_difference import contrasts
 
 _MAD_TO_SD = 1.4826
 #: Lengths this close count as tied, so that rounding cannot pass for signal.
 _TIED = 1 - 1e-5
-_SHUFFLES_AT_ONCE = 1000
+_PEOPLE_AT_ONCE = 2000
 
 
 def signal_verdicts(sample: Sample, permutations: int, alpha: float) -> pd.DataFrame:
@@ -42,54 +43,62 @@ def group_signal(sample: Sample, permutations: int, alpha: float) -> dict[str, f
         test = sequential.group_test(sample.answers, sample.features)
         return test | {"signal": test["signal_p"] <= alpha}
     scores = sample.answers.first
-    weights = contrasts(scores, sample.points.dtype).mean(axis=0)
-    _, p, infoval = _shuffle_test(sample, weights, np.any(scores != UNSEEN, axis=0), permutations)
+    seen = np.any(scores != UNSEEN, axis=0)
+    weights = contrasts(scores[:, seen], sample.points.dtype).mean(axis=0)
+    points = sample.points[seen]
+    null = shuffled_lengths(weights, points, permutations, sample.seed)
+    p, infoval = _against(null, float(np.linalg.norm(weights @ points)))
     return {"signal_p": p, "infoval": infoval, "signal": p <= alpha}
 
 
-def _shuffled(sample: Sample, permutations: int) -> pd.DataFrame:
-    rows = []
-    for scores in track(sample.answers.first, "Testing for signal", len(sample)):
-        weights = contrasts(scores, sample.points.dtype)
-        test = _shuffle_test(sample, weights, scores != UNSEEN, permutations)
-        poles = sample.points[scores == TARGET], sample.points[scores == OPPOSITE]
-        rows.append((*test, held_out_accuracy(*poles)))
-    columns = ["length", "signal_p", "infoval", "held_out_accuracy"]
-    return pd.DataFrame(rows, columns=columns, dtype=float)
-
-
-def held_out_accuracy(targets: Floats, opposites: Floats) -> float:
+def held_out_accuracy(scores: Scores, products: Floats) -> float:
     """How often a direction fitted without one target and one opposite stimulus puts those two in
-    the right order, over every such pair. Chance is .5, whatever the sizes of the categories."""
-    a, b = len(targets), len(opposites)
-    if min(a, b) < 2:
+    the right order, over every such pair. Chance is .5, whatever the sizes of the categories.
+
+    `products` (stimuli, stimuli) are the inner products of the stimuli that the scores are of.
+    """
+    targets, opposites = scores == TARGET, scores == OPPOSITE
+    if min(targets.sum(), opposites.sum()) < 2:
         return np.nan
-    # Without the pair (t, o), the direction is whole − t / (a − 1) + o / (b − 1).
-    whole = targets.sum(axis=0) / (a - 1) - opposites.sum(axis=0) / (b - 1)
-    high = targets @ whole - np.vecdot(targets, targets) / (a - 1)
-    low = opposites @ whole + np.vecdot(opposites, opposites) / (b - 1)
-    margins = high[:, None] - low + (targets @ opposites.T) * (1 / (a - 1) + 1 / (b - 1))
-    return float(np.mean(np.sign(margins), dtype=np.float64) + 1) / 2
+    a, b = (1 / (int(pole.sum()) - 1) for pole in (targets, opposites))
+    # Without the pair (t, o), the direction is a × (Σ targets − t) − b × (Σ opposites − o).
+    along = products @ (a * targets - b * opposites).astype(products.dtype)
+    high = (along - a * products.diagonal())[targets]
+    low = (along + b * products.diagonal())[opposites]
+    margins = high[:, None] - low + (a + b) * products[targets].compress(opposites, axis=1)
+    return (np.count_nonzero(margins > 0) + np.count_nonzero(margins >= 0)) / (2 * margins.size)
 
 
-def _shuffle_test(
-    sample: Sample, weights: Floats, seen: Mask, permutations: int
-) -> tuple[float, float, float]:
-    """The length of the weighted sum of the seen stimuli, its p and its infoVal."""
-    weights, points = weights[seen], sample.points if seen.all() else sample.points[seen]
-    length = float(np.linalg.norm(weights @ points))
-    null = np.empty(permutations)
-    for start in range(0, permutations, _SHUFFLES_AT_ONCE):
-        shuffles = _shuffles(len(weights), start, sample.seed)[: permutations - start]
-        shuffled = weights.take(shuffles) @ points
-        null[start : start + len(shuffles)] = np.sqrt(np.vecdot(shuffled, shuffled))
+def _shuffled(sample: Sample, permutations: int) -> pd.DataFrame:
+    rows = dict(track(_shuffle_tests(sample, permutations), "Testing for signal", len(sample)))
+    columns = ["length", "signal_p", "infoval", "held_out_accuracy"]
+    return pd.DataFrame.from_dict(rows, "index", float, columns).sort_index()
+
+
+def _shuffle_tests(sample: Sample, permutations: int) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Each person's place and figures. People who saw the same stimuli share most of the work."""
+    for people in _by_stimuli_seen(sample.answers.first):
+        seen = sample.answers.first[people[0]] != UNSEEN
+        scores, points = sample.answers.first[people][:, seen], sample.points[seen]
+        lengths = np.linalg.norm(contrasts(scores, points.dtype) @ points, axis=1)
+        nulls = everyones_lengths(scores, points, permutations, sample.seed)
+        products = points @ points.T
+        for person, own, length, null in zip(people, scores, lengths, nulls, strict=True):
+            yield person, (length, *_against(null, length), held_out_accuracy(own, products))
+
+
+def _by_stimuli_seen(scores: Scores) -> Iterator[list[int]]:
+    alike = defaultdict(list)
+    for person, seen in enumerate(scores != UNSEEN):
+        alike[seen.tobytes()].append(person)
+    for people in alike.values():
+        for start in range(0, len(people), _PEOPLE_AT_ONCE):
+            yield people[start : start + _PEOPLE_AT_ONCE]
+
+
+def _against(null: Floats, length: float) -> tuple[float, float]:
+    """The p and the infoVal of a direction's length."""
     median = np.median(null)
     spread = _MAD_TO_SD * np.median(np.abs(null - median))
     infoval = (length - median) / spread if spread > median * (1 - _TIED) else np.nan
-    return length, (1 + int((null >= length * _TIED).sum())) / (1 + permutations), float(infoval)
-
-
-@lru_cache(maxsize=4)
-def _shuffles(size: int, start: int, seed: int) -> Indices:
-    rows = np.tile(np.arange(size), (_SHUFFLES_AT_ONCE, 1))
-    return stream(seed, "shuffles", start).permuted(rows, axis=1)
+    return (1 + int((null >= length * _TIED).sum())) / (1 + len(null)), float(infoval)
