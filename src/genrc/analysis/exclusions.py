@@ -55,12 +55,13 @@ def apply_exclusions(
     """The people with `kept` and every `reason` why not, and the flow table.
 
     The flow has a row for each rule and condition. A person counts as `excluded` by the first rule
-    that they fail, and as `unmeasured` by a rule for which they lack what it `needs`.
+    that they fail, and as `unmeasured` by a rule for which they lack what it `needs`,
+    as everyone does if its column is absent.
     """
     reason = pd.Series("", index=people.index, dtype=str)
     flow = []
     for rule in _rules(settings, alpha):
-        values = people[rule.column]
+        values = people.get(rule.column, pd.Series(np.nan, people.index))
         failed = ((values < rule.low) | (values > rule.high)) & rule.applied
         present = reason == ""
         counts = pd.DataFrame(

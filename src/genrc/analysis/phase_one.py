@@ -10,19 +10,17 @@ from genrc.analysis import published
 from genrc.analysis.comparisons import compare_groups
 from genrc.analysis.convergence import convergence
 from genrc.analysis.description import people_map, trait_profiles
-from genrc.analysis.exclusions import apply_exclusions, describe_people
-from genrc.analysis.reliability import retest_reliability
+from genrc.analysis.memberships import read_memberships
 from genrc.analysis.sample import Sample
-from genrc.analysis.signal import group_signal, signal_verdicts
+from genrc.analysis.screening import screen_people, study_answers, with_models
+from genrc.analysis.signal import group_signal
 from genrc.core.axes import TraitAxes
-from genrc.core.errors import GenrcError, some
 from genrc.core.settings.study import Settings
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.visual_model import VisualModel
-from genrc.estimators.answers import Answers, Mask
+from genrc.estimators.answers import Mask
 from genrc.estimators.bayes.model import BayesModel
-from genrc.estimators.fitting import Models, check_estimator, fit_answers, group_model
-from genrc.estimators.mean_difference import has_both_poles
+from genrc.estimators.fitting import Models, fit_answers, group_model
 
 #: Every table by name, with what it holds. One that the data cannot support is empty.
 TABLES = {
@@ -42,7 +40,6 @@ TABLES = {
     "traits": "Each model on the trait axes",
     "map": "People placed by the similarity of their models",
 }
-MOST_GROUPS = 12
 Parts = Iterator[tuple[str, pd.DataFrame]]
 
 
@@ -64,20 +61,10 @@ def analyze_phase_one(
     axes: TraitAxes | None,
 ) -> Findings:
     """Exclude, fit and compare. The two tables are those of `Study.trials` and its participants."""
-    memberships = _memberships(participants, settings.analysis.groups)
-    check_estimator(trials, settings.estimator)
-    # Imported trials do not say how they were chosen.
-    answers = Answers.of(
-        stimuli, trials.assign(adaptive=True) if settings.adaptive.enabled else trials
-    )
-    sample = Sample.of(answers, settings.seed, axes).only(has_both_poles(answers.first))
-    people, flow = apply_exclusions(
-        describe_people(answers, trials, participants)
-        .join(retest_reliability(answers))
-        .join(signal_verdicts(sample, settings.analysis.permutations, settings.analysis.alpha)),
-        settings.exclusions,
-        settings.analysis.alpha,
-    )
+    memberships = read_memberships(participants, settings.analysis.groups)
+    answers = study_answers(stimuli, trials, settings)
+    sample = with_models(answers, settings, axes)
+    people, flow = screen_people(answers, trials, participants, settings, sample)
     conditions = tuple(condition.name for condition in settings.conditions)
     kept = people.condition[people.kept]
     samples = _divide(sample, kept, conditions)
@@ -171,28 +158,6 @@ def _comparisons(samples: dict[str, Sample], memberships: pd.DataFrame, permutat
     for by, within, groups in divisions:
         for name, table in vars(compare_groups(groups, permutations)).items():
             yield name, table.assign(by=by, within=within)
-
-
-def _memberships(participants: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
-    """Each person's group under each name, whatever its letter case; missing if they gave none."""
-    columns = participants.set_index("participant").filter(regex="^q_")
-    columns = columns.rename(columns=lambda name: name.removeprefix("q_"))
-    memberships = pd.DataFrame(index=columns.index)
-    for name in names:
-        if (item := name if name in columns else name.removeprefix("q_")) not in columns:
-            raise GenrcError(
-                f"study.toml: analysis.groups names {name!r}, which is no questionnaire item or "
-                f"imported column. The participants have {some(columns.columns, 20) or 'none'}."
-            )
-        labels = columns[item].dropna().astype(str).str.strip().loc[lambda text: text != ""]
-        labels = labels.groupby(labels.str.casefold()).transform("min")
-        if labels.nunique() > MOST_GROUPS:
-            raise GenrcError(
-                f"study.toml: analysis.groups names {name!r}, which has {labels.nunique()} "
-                f"different answers. Groups are compared for items with at most {MOST_GROUPS}."
-            )
-        memberships[item] = labels
-    return memberships
 
 
 def _divide(sample: Sample, labels: "pd.Series[str]", names: tuple[str, ...]) -> dict[str, Sample]:

@@ -1,6 +1,5 @@
 """Which raters are kept, by the rules that Phase I has."""
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
@@ -34,11 +33,8 @@ def screen_raters(
         reliability=retest.r,
         signal=p.reindex(people.index) <= settings.analysis.alpha,
     )
-    unmeasured = dict.fromkeys(("target", "opposite", "signal_p"), np.nan)
-    screened, _ = apply_exclusions(
-        described.assign(**unmeasured), settings.exclusions, settings.analysis.alpha
-    )
-    return screened.drop(columns=list(unmeasured)).reset_index()
+    screened, _ = apply_exclusions(described, settings.exclusions, settings.analysis.alpha)
+    return screened.reset_index()
 
 
 def _correlations(

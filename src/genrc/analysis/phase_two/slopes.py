@@ -1,8 +1,8 @@
 """Whether ratings rise with a model's value, and faster for some models than for others."""
 
 import pandas as pd
-from scipy import special
 
+from genrc.analysis.estimate import Estimate
 from genrc.analysis.mixed import MixedModel, mixed_model
 
 #: The supplement's model. It takes every rater and every model to have the same slope.
@@ -53,11 +53,11 @@ def mean_ratings(ratings: pd.DataFrame) -> pd.DataFrame:
     """The mean rating of each model at each value, with a 95% interval over raters."""
     cell = ["condition", "model", "value"]
     each = ratings.groupby([*cell, "participant"]).rating.mean().groupby(cell)
-    means = pd.DataFrame({"raters": each.size(), "estimate": each.mean()})
-    margin = special.stdtrit(means.raters - 1, 0.975) * each.sem()
-    return means.assign(
-        ci_low=means.estimate - margin, ci_high=means.estimate + margin
-    ).reset_index()
+    rows = [
+        (*names, len(means), *Estimate.of_mean(means.to_numpy()).interval().values())
+        for names, means in each
+    ]
+    return pd.DataFrame(rows, columns=[*cell, "raters", *Estimate().interval()])
 
 
 def _fit(formula: str, ratings: pd.DataFrame, reference: str) -> MixedModel:
