@@ -93,6 +93,11 @@ def _stimuli(contents: Contents) -> str:
         ratings = "" if contents.settings.axes else " (Peterson et al., 2022)"
         used = listed(step for step, taken in steps.items() if taken)
         text += f" Linear axes fitted to people's ratings{ratings} were used to {used}."
+    if made.method == "pool" and (made.adult or made.balance):
+        text += (
+            " If too few blends would have met those limits, all were first given one common "
+            "move along the axes: the smallest that let enough of them pass."
+        )
     return text
 
 

@@ -102,7 +102,7 @@ class RatingReport:
             else f"a median of {each:g} other people's models, at the values that all could show"
         )
         return (
-            f"The images were from unpooled mean-difference models, at {values} (scale "
+            f"The images were from models of each maker's answers alone, at {values} (scale "
             f"“{self.findings.recipe['images.scale']}”). Each rater saw {whose}. Models were "
             "rotated, the least used going to the next rater."
         )
@@ -112,7 +112,10 @@ class RatingReport:
             "We fitted linear mixed models by REML, with Satterthwaite's degrees of freedom and "
             "uncorrelated random intercepts and slopes for rater, maker and their pairing."
         )
-        if any("absent" in fit.formula for fit in self.findings.headline.values()):
+        formulas = " ".join(fit.formula for fit in self.findings.headline.values())
+        if "participant:model" in formulas:
+            text += " Each rater also had a random slope for each condition's models."
+        if "absent" in formulas:
             text += " Models whose makers did not rate were given a mean slope of their own."
         return text
 
