@@ -18,7 +18,7 @@ from transformers import ResNetModel
 
 import genrc
 from genrc.core.pictures import SUFFIXES, files_in
-from genrc.photos.encoder import rendered
+from genrc.photos.features import rendered
 from genrc.photos.inversion import STEPS, Fit, Method
 from genrc.photos.landmarks import Landmarks
 

@@ -29,11 +29,9 @@ def rendered_pool(cache):
 
 
 def _render(cache):
-    from PIL import Image
-
     from genrc import load_generator
-    from genrc.photos.checkpoints import in_chunks
-    from genrc.photos.features import as_input, features
+    from genrc.photos.chunks import in_chunks
+    from genrc.photos.features import features, rendered
     from genrc.stimuli.candidates import sampled
     from genrc.stimuli.choosing import choose
 
@@ -42,9 +40,7 @@ def _render(cache):
     stimuli = choose(sampled(generator, settings.truncation, 1), settings, shipped_axes(FFHQ), FFHQ)
 
     def compute(rows):
-        latents = stimuli.latents[rows]
-        images = generator.render_each(latents, lambda _, image: as_input(Image.fromarray(image)))
-        return features(np.stack(list(images))).astype(np.float16)
+        return features(rendered(generator, stimuli.latents[rows])).astype(np.float16)
 
     key, folder = stimuli.digest, cache / "chunks"
     return stimuli, in_chunks(compute, FACES, key=key, folder=folder, description="Rendering")

@@ -1,18 +1,24 @@
 """Training at a size that a CPU manages, and its speed beside NVIDIA's stylegan2-ada-pytorch.
 
     python benchmarks/training.py effect OMI OUT     # OMI holds images/ and attribute_means.csv
+    python benchmarks/training.py fid GENERATOR IMAGES OUT
     python benchmarks/training.py speed PEER --size 256 --width 512 --batch 32 --device cuda
 
 `effect` trains a 32 px generator on the inner faces of One Million Impressions, fine-tunes it on
-the unsmiling ones, and, as a control, on all of them. It resumes. For `speed`, PEER is your
-checkout of NVIDIA's code, which needs `requests`, and on a GPU `ninja` and a compiler. Both sides
-train the same architecture for 16 steps a round, which include four of path length and one of R1.
+the unsmiling ones, and, as a control, on all of them. It resumes.
+
+`fid` sets genrc's FID beside torch-fidelity's own for the same images, and needs the `fid` extra.
+
+For `speed`, PEER is your checkout of NVIDIA's code, which needs `requests`, and on a GPU `ninja`
+and a compiler. Both sides train the same architecture for 16 steps a round, which include four of
+path length and one of R1.
 """
 
 import argparse
 import copy
 import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -22,12 +28,13 @@ import torch
 from PIL import Image
 
 from genrc.photos.ridge import fit_ridge
-from genrc.training.auditing import SMILING
+from genrc.photos.scorer import SMILING
+from genrc.training import inception
 from genrc.training.evaluation import evaluate
+from genrc.training.image_sets import from_folder, from_generator
 from genrc.training.networks import from_scratch, mix_precision
 from genrc.training.recipe import recipe_for
 from genrc.training.run import train
-from genrc.training.samples import generated
 from genrc.training.team import Team
 from genrc.training.trainer import Trainer
 
@@ -60,7 +67,7 @@ def effect(arguments):
     right = np.mean((fit.left_out[:, 0] > SMILING) == (happy > SMILING))
     print(f"The smile regression agrees with the raters on {right:.0%} of left-out images.")
     for name, snapshot in {"parent": parent, "control": control, "child": child}.items():
-        rows = pixel_rows(generated(snapshot, 1000, 1.0).read(slice(None)))
+        rows = pixel_rows(from_generator(snapshot, 1000, 1.0).read(slice(None), np.asarray))
         smiling = np.mean(rows @ fit.weights[0] + fit.intercepts[0] > SMILING)
         distance = evaluate(snapshot, out / "neutral", out, count=247)["dinov2_distance"]
         print(f"{name}: {smiling:.1%} smiling, DINOv2 distance to the neutral set {distance:.0f}")
@@ -69,6 +76,31 @@ def effect(arguments):
 def pixel_rows(images):
     rows = np.array([np.asarray(image, float).ravel() for image in images])
     return (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
+
+
+def fid(arguments):
+    from torch_fidelity import calculate_metrics
+
+    count = arguments.count
+    ours = evaluate(arguments.generator, arguments.images, arguments.out, count=count, fid=True)
+    fakes = from_generator(arguments.generator, count, 1.0)
+    sides = {"input1": fakes, "input2": from_folder(arguments.images, count, fakes.size)}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, side in sides.items():
+            Path(folder, name).mkdir()
+            for row in range(side.count):
+                (pixels,) = side.read(slice(row, row + 1), np.asarray)
+                Image.fromarray(pixels).save(Path(folder, name, f"{row}.png"))
+        theirs = calculate_metrics(
+            **{name: str(Path(folder, name)) for name in sides},
+            fid=True,
+            cuda=torch.cuda.is_available(),
+            batch_size=8,
+            cache=False,
+            verbose=False,
+            feature_extractor_weights_path=str(inception.WEIGHTS.fetch()),
+        )["frechet_inception_distance"]
+    print(f"FID: genrc {ours['fid']:.4f}, torch-fidelity {theirs:.4f}")
 
 
 def our_step(arguments, networks, recipe):
@@ -155,6 +187,11 @@ def main():
         second.add_argument(f"--{name}", type=type(default), default=default)
     second.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     second.set_defaults(run=speed)
+    third = commands.add_parser("fid")
+    for name, kind in {"generator": str, "images": Path, "out": Path}.items():
+        third.add_argument(name, type=kind)
+    third.add_argument("--count", type=int, default=247)
+    third.set_defaults(run=fid)
     arguments = parser.parse_args()
     arguments.run(arguments)
 

@@ -9,9 +9,8 @@ from PIL import Image
 
 import genrc
 from genrc.core.axes import TraitAxes, shipped_axes
-from genrc.photos import calibration
-from genrc.photos.checkpoints import in_chunks
-from genrc.photos.features import as_input
+from genrc.photos.chunks import in_chunks
+from genrc.photos.features import as_input, rendered
 from genrc.photos.rated import read_rated
 from genrc.photos.ridge import fit_ridge
 from genrc.photos.scorer import Scorer
@@ -68,7 +67,10 @@ def test_an_interrupted_computation_does_only_the_rest(tmp_path):
 
 def test_calibrating_from_rated_images_finds_the_shipped_gender_axis(fast, rated, tmp_path):
     genrc.calibrate(fast, tmp_path / "out", rated, faces=50, credit="One Million Impressions")
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"axes.npz", "scorer.npz"}
+    assert {path.name for path in tmp_path.glob("out/*") if path.name != ".lock"} == {
+        "axes.npz",
+        "scorer.npz",
+    }
     axes, shipped = TraitAxes.load(tmp_path / "out" / "axes.npz"), shipped_axes("ffhq")
     assert axes.names == ("gender", "age", "pose") and axes.credit == "One Million Impressions"
     w = next(candidates.sampled(fast, 0.7, seed=9))
@@ -100,8 +102,7 @@ def test_neutralised_faces_lose_their_smile_in_the_picture(fast):
     scorer, before = Scorer.load(), next(candidates.sampled(fast, 0.7, seed=9))[:12]
     after = neutralize(before, shipped_axes("ffhq"), expression=True, pose=True)
     smiling, neutral = (
-        pd.DataFrame(calibration.score_latents(fast, scorer, w), columns=scorer.names)
-        for w in (before, after)
+        pd.DataFrame(scorer.score(rendered(fast, w)), columns=scorer.names) for w in (before, after)
     )
     assert neutral.happy.mean() < smiling.happy.mean() - 15
     assert neutral.pose.abs().mean() < smiling.pose.abs().mean() / 2

@@ -5,13 +5,15 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from generators.forging import random_network
 
 import genrc
-from genrc.generators import downloads
+from genrc.generators import loading
 from genrc.generators.stylegan2.checkpoint import save_checkpoint
 
 
@@ -57,9 +59,9 @@ def server(weights, tmp_path, monkeypatch):
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("GENRC_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(downloads, "FFHQ_URL", f"{server.url}/ffhq.pkl")
-        monkeypatch.setattr(downloads, "FFHQ_BYTES", len(server.body))
-        monkeypatch.setattr(downloads, "FFHQ_DIGEST", hashlib.sha256(server.body).hexdigest())
+        served = {"size": len(server.body), "digest": hashlib.sha256(server.body).hexdigest()}
+        stand_in = replace(loading.OFFICIAL_FFHQ, url=f"{server.url}/ffhq.pkl", **served)
+        monkeypatch.setattr(loading, "OFFICIAL_FFHQ", stand_in)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -77,16 +79,23 @@ def test_ffhq_resumes_and_is_fetched_once(server, weights, ranges):
     assert [wanted for _, wanted in server.requests] == ["bytes=0-", "bytes=1000-"]
 
 
+def test_a_file_put_in_its_place_needs_no_request_and_no_writing(server, weights):
+    path = loading.OFFICIAL_FFHQ.path
+    path.parent.mkdir()
+    assert weights.rename(path) == loading.locate("ffhq")
+    assert not server.requests and list(path.parent.iterdir()) == [path]
+
+
 def test_a_wrong_download_is_dropped_and_a_damaged_copy_replaced(server):
     right, server.body = server.body, server.body[::-1]
     with pytest.raises(genrc.GenrcError, match="wrong SHA-256"):
-        downloads.official_ffhq()
+        loading.locate("ffhq")
     server.body, server.content_type = b"<html>Sign in</html>", "text/html; charset=utf-8"
     with pytest.raises(genrc.GenrcError, match="a web page came instead"):
-        downloads.official_ffhq()
+        loading.locate("ffhq")
     server.body, server.content_type = right, "application/octet-stream"
-    downloads.official_ffhq().write_bytes(b"damaged")
-    assert downloads.official_ffhq().read_bytes() == right
+    loading.locate("ffhq").write_bytes(b"damaged")
+    assert loading.locate("ffhq").read_bytes() == right
 
 
 def test_the_hub_is_asked_once_and_its_refusals_are_explained(server, weights, tmp_path):
@@ -109,6 +118,10 @@ def test_the_hub_is_asked_once_and_its_refusals_are_explained(server, weights, t
     for line, part in zip(lines.splitlines(), expected, strict=True):
         assert part in line
     assert sum(path.endswith("nets/a.pkl") for path, _ in server.requests) == 2  # HEAD and GET
+    assert "https://huggingface.co/lab/faces/resolve/main/b.pkl in a browser" in lines
+    named = Path(lines.splitlines()[2].partition("save it as ")[2])
+    named.parent.mkdir(parents=True, exist_ok=True)
+    assert weights.rename(named) == loading.locate(sources[2])
 
 
 def test_a_folder_must_hold_one_weights_file(weights):

@@ -3,6 +3,7 @@
 import bz2
 import hashlib
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 import genrc
-from genrc.photos import predictor
+from genrc.photos import landmarks
 from genrc.photos.alignment import square
 from genrc.photos.landmarks import Landmarks
 
@@ -107,17 +108,20 @@ def test_without_debians_copy_the_predictor_is_fetched_once_and_checked(tmp_path
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         monkeypatch.setenv("GENRC_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(predictor, "INSTALLED", tmp_path / "absent")
-        monkeypatch.setattr(predictor, "URL", f"http://127.0.0.1:{server.server_port}/p.bz2")
-        monkeypatch.setattr(predictor, "PACKED_BYTES", len(packed))
-        monkeypatch.setattr(predictor, "DIGEST", hashlib.sha256(b"landmarks").hexdigest())
+        monkeypatch.setattr(landmarks, "DEBIAN_PREDICTOR", tmp_path / "absent")
+        url, digest = f"http://127.0.0.1:{server.server_port}/p.bz2", hashlib.sha256(b"landmarks")
+        stand_in = replace(
+            landmarks.PREDICTOR, url=url, size=len(packed), digest=digest.hexdigest()
+        )
+        monkeypatch.setattr(landmarks, "PREDICTOR", stand_in)
+        find = landmarks.find_predictor.__wrapped__
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        with pytest.raises(genrc.GenrcError, match=r"404.*libdlib-data"):
-            predictor.find_predictor()
+        with pytest.raises(genrc.GenrcError, match=r"404.*unpack it, and save it as .*cache.p$"):
+            find()
         served.write_bytes(packed[::-1])
         with pytest.raises(genrc.GenrcError, match="wrong SHA-256"):
-            predictor.find_predictor()
+            find()
         served.write_bytes(packed)
-        predictor.find_predictor()
+        find()
         server.shutdown()
-    assert predictor.find_predictor().read_bytes() == b"landmarks"
+    assert find().read_bytes() == b"landmarks"

@@ -1,4 +1,10 @@
+import hashlib
 import json
+import sys
+from dataclasses import replace
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,10 +17,11 @@ from typer.testing import CliRunner
 from genrc import GenrcError
 from genrc.cli.main import app
 from genrc.core.axes import ETHNICITIES
-from genrc.training import evaluation
+from genrc.photos.features import load_model
+from genrc.training import evaluation, inception
 from genrc.training.auditing import shares
 from genrc.training.evaluation import evaluate, frechet_distance
-from genrc.training.samples import from_folder, generated, sample_of
+from genrc.training.image_sets import from_folder, from_generator, image_set
 
 
 def run(*arguments):
@@ -22,13 +29,35 @@ def run(*arguments):
 
 
 class MeanColour(torch.nn.Module):
-    """Stands in for Inception, whose weights the tests do not fetch."""
+    """Stands in for torch-fidelity's network, which needs torchvision and a download.
+
+    `benchmarks/training.py fid` compares the real one's FID with that library's own.
+    """
+
+    def __init__(self, name, features, weights):
+        super().__init__()
+        assert Path(weights).read_bytes() == b"weights"
 
     def forward(self, images):
-        return images.double().mean(dim=(2, 3))
+        assert images.dtype == torch.uint8
+        return (images.double().mean(dim=(2, 3)),)
 
 
-def test_the_distance_is_the_textbook_formula():
+@pytest.fixture
+def fid_weights(tmp_path, monkeypatch):
+    """Their place, and no way to download them."""
+    library = module_from_spec(ModuleSpec("torch_fidelity", None))
+    library.FeatureExtractorInceptionV3 = MeanColour
+    monkeypatch.setitem(sys.modules, "torch_fidelity", library)
+    load_model()
+    monkeypatch.setenv("GENRC_CACHE", str(tmp_path))
+    url, digest = (tmp_path / "absent" / "w.pth").as_uri(), hashlib.sha256(b"weights").hexdigest()
+    monkeypatch.setattr(inception, "WEIGHTS", replace(inception.WEIGHTS, url=url, digest=digest))
+    return inception.WEIGHTS.path
+
+
+def test_the_distance_is_the_textbook_formula(monkeypatch):
+    monkeypatch.setattr(evaluation, "_ROWS_AT_ONCE", 25)
     random = np.random.default_rng(0)
     a, b = (random.normal(mean, size=(60, 5)) @ random.normal(size=(5, 5)) for mean in (0, 1))
     first, second = np.cov(a.T), np.cov(b.T)
@@ -37,23 +66,27 @@ def test_the_distance_is_the_textbook_formula():
     assert frechet_distance(a[:3], a[:3] + 2) == pytest.approx(20)  # fewer rows than columns
 
 
-def test_evaluating_keeps_the_two_distances_apart(reds, checkpoints, tmp_path, monkeypatch):
+def test_evaluating_keeps_the_two_distances_apart(
+    reds, checkpoints, tmp_path, monkeypatch, fid_weights
+):
     source = checkpoints / "ada_32.pkl"
-    monkeypatch.setattr(evaluation, "_inception", MeanColour)
+    fid_weights.write_bytes(b"weights")
     output = run("evaluate", source, reds, "--out", tmp_path, "--count", 5, "--fid")
     result = json.loads(next(tmp_path.glob("*.json")).read_text(encoding="utf-8"))
-    samples = from_folder(reds, 5, 32), generated(source, 5, 1.0)
-    colours = [np.stack(sample.read(slice(5))).mean(axis=(1, 2)) for sample in samples]
+    samples = from_folder(reds, 5, 32), from_generator(source, 5, 1.0)
+    colours = [np.stack(sample.read(slice(5), np.asarray)).mean(axis=(1, 2)) for sample in samples]
     assert result["fid"] == pytest.approx(frechet_distance(*colours), rel=1e-4)
     assert f"(not FID): {result['dinov2_distance']:.1f}" in output
     monkeypatch.setattr(evaluation, "features", None)  # they are kept
     assert evaluate(source, reds, tmp_path, count=5)["dinov2_distance"] > 100
 
 
-def test_fid_says_what_it_needs(reds, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluation, "find_spec", lambda _: None)
-    with pytest.raises(GenrcError, match="pip install torch-fidelity"):
-        evaluate("default", reds, tmp_path, fid=True)
+def test_only_the_known_weights_reach_the_library(reds, tmp_path, fid_weights, capsys):
+    fid_weights.write_bytes(b"another file")
+    with pytest.raises(GenrcError, match=r"download file:.*w\.pth in a browser.*as .*w\.pth$"):
+        evaluate("default", reds, tmp_path / "out", fid=True)
+    assert "w.pth is damaged, or is another file" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
 
 
 def test_shares_and_their_intervals():
@@ -84,7 +117,7 @@ def test_an_audit_tells_smiling_faces_from_others(shared_data, tmp_path):
 
 def test_a_study_stands_for_its_stimuli_alone(make_study, tmp_path):
     study = make_study(count=20)
-    assert sample_of(study.path, 1000, 1.0).count == 20
+    assert image_set(study.path, 1000, 1.0).count == 20
     (tmp_path / "training.json").touch()
     with pytest.raises(GenrcError, match="is a training run"):
-        sample_of(tmp_path, 1000, 1.0)
+        image_set(tmp_path, 1000, 1.0)

@@ -173,7 +173,7 @@ def test_a_run_is_not_overwritten(reds, finished, tmp_path):
         train(reds, tmp_path, **same)
     with pytest.raises(GenrcError, match="is inside"):
         train(tmp_path, tmp_path / "run", **same)
-    with FileLock(out / ".lock"), pytest.raises(GenrcError, match="Another process"):
+    with FileLock(out / ".lock"), pytest.raises(GenrcError, match="Another genrc command"):
         train(reds, out, **same)
 
 

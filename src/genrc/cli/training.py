@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from genrc.core.errors import require, some
+from genrc.core.errors import some
 
 commands = typer.Typer()
 
@@ -38,7 +38,6 @@ def screen(
 
     Example: `genrc screen portraits screened`
     """
-    require("torch", extra="photos", purpose="Screening")
     from genrc.training.screening import screen
 
     allowed = allow.casefold().replace(",", " ").split()
@@ -99,7 +98,6 @@ def train(
 
     Example: `genrc train screened/images neutral-run --from ffhq --kimg 4000`
     """
-    require("torch", extra="render", purpose="Training")
     from genrc.training.run import train
 
     snapshot = train(
@@ -141,7 +139,6 @@ def evaluate(
 
     Example: `genrc evaluate neutral-run/snapshots/004000000.safetensors screened/images`
     """
-    require("torch", extra="calibrate", purpose="Evaluating")
     from genrc.training.evaluation import evaluate
 
     result = evaluate(generator, images, out, count=count, fid=fid)
@@ -165,7 +162,6 @@ def audit(
 
     Example: `genrc audit default my-study --truncation 0.7`
     """
-    require("torch", extra="calibrate", purpose="Auditing")
     from genrc.training.auditing import audit
 
     table = audit(first, second, out, count=count, truncation=truncation)

@@ -1,95 +1,93 @@
-"""Weights from elsewhere: NVIDIA's FFHQ model, and files on the Hugging Face Hub."""
+"""The cache, and the files that are downloaded into it once and checked by their SHA-256."""
 
-import re
+import bz2
+import os
 import sys
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
-from genrc.core.errors import GenrcError, require
+from genrc.core.errors import GenrcError
 from genrc.core.files import file_digest
 from genrc.core.progress import track
-from genrc.generators.wheel import cache_dir
 
-FFHQ_URL = "https://nvlabs-fi-cdn.nvidia.com/stylegan2-ada-pytorch/pretrained/ffhq.pkl"
-FFHQ_BYTES = 381_624_121
-FFHQ_DIGEST = "a205a346e86a9ddaae702e118097d014b7b8bd719491396a162cca438f2f524c"
-HUB = "hf://"
-
-_HUB_FILE = re.compile(HUB + r"(?P<repo>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?/(?P<file>.+)")
 _CHUNK = 2**20
 _TIMEOUT_SECONDS = 30
+_MOST_UNPACKED_BYTES = 2**27
 
 
-def official_ffhq() -> Path:
-    """The cached `ffhq.pkl`, downloaded first if it is missing or damaged."""
-    path = cache_dir() / "ffhq.pkl"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not (path.is_file() and file_digest(path) == FFHQ_DIGEST):
-            _download_ffhq(path)
-    return path
+def cache_dir() -> Path:
+    """Where downloads are kept: `GENRC_CACHE`, or the user's usual cache folder."""
+    return Path(os.environ.get("GENRC_CACHE") or user_cache_path("genrc", appauthor=False))
 
 
-def hub_file(address: str) -> Path:
-    """The file at `hf://owner/repo[@revision]/file`. Once cached, it is never fetched again."""
-    found = _HUB_FILE.fullmatch(address)
-    if found is None or ".." in re.split(r"[/\\]", found["file"]):
-        raise GenrcError(f"{address} does not name a file. Write it as {HUB}owner/repo/file.")
-    require("huggingface_hub", extra="render", purpose=f"Loading {address}")
-    from huggingface_hub import errors, hf_hub_download
+@dataclass(frozen=True)
+class Download:
+    """The `size` bytes at `url`, unpacked if they are a `.bz2`. The result has this `digest`."""
 
-    where = {"revision": found["revision"], "cache_dir": cache_dir() / "huggingface"}
-    fetch = partial(hf_hub_download, found["repo"], found["file"], **where)
-    try:
+    title: str
+    terms: str
+    url: str
+    size: int
+    digest: str
+
+    @property
+    def path(self) -> Path:
+        """Its place in the cache, where a user may also put it."""
+        return cache_dir() / self.url.rpartition("/")[2].removesuffix(".bz2")
+
+    def fetch(self) -> Path:
+        """The cached file, downloaded first if it is missing or damaged."""
+        if not self._is_right(self.path):  # before locking, since a shared cache may be read-only
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path.with_suffix(".lock")):
+                if not self._is_right(self.path):
+                    self._download()
+        return self.path
+
+    def _is_right(self, path: Path) -> bool:
+        return path.is_file() and file_digest(path) == self.digest
+
+    def _download(self) -> None:
+        if self.path.exists():
+            print(f"{self.path} is damaged, or is another file.", file=sys.stderr)
+        print(
+            f"Downloading {self.title} ({self.size / 1e6:.0f} MB, {self.terms}).", file=sys.stderr
+        )
+        part, packed = self.path.with_suffix(".part"), self.url.endswith(".bz2")
+        advice = (
+            f"Or download {self.url} in a browser,{' unpack it,' * packed} "
+            f"and save it as {self.path}"
+        )
         try:
-            return Path(fetch(local_files_only=True))
-        except errors.LocalEntryNotFoundError:
-            return Path(fetch())
-    except errors.LocalEntryNotFoundError:
-        cause = "it is not in the cache, and the Hub cannot be reached"
-    except errors.RepositoryNotFoundError:
-        cause = "there is no such repository, or it is private or gated (try: hf auth login)"
-    except (errors.EntryNotFoundError, errors.RevisionNotFoundError):
-        cause = "the repository has no such file or revision"
-    except Exception as error:  # the library lets its HTTP client's errors through
-        cause = str(error).strip().partition("\n")[0].removesuffix(".") or type(error).__name__
-    raise GenrcError(f"{address} could not be downloaded: {cause}.")
+            _complete(part, self.url, self.size)
+        except (OSError, HTTPException) as error:
+            raise GenrcError(
+                f"The download of {self.title} stopped: {error}. "
+                f"Try again, and it will carry on. {advice}"
+            ) from None
+        if packed:
+            part.write_bytes(_unpacked(part))
+        if not self._is_right(part):
+            part.unlink()
+            raise GenrcError(
+                f"The download of {self.title} has the wrong SHA-256. Try again. {advice}"
+            )
+        part.replace(self.path)
 
 
-def download(url: str, size: int, path: Path, advice: str) -> Path:
-    """Fetch `size` bytes into a file beside `path`, going on from an earlier attempt."""
-    part = path.with_suffix(".part")
-    part.touch()
-    try:
-        if part.stat().st_size < size:
-            _resume(url, size, part)
-    except (OSError, HTTPException) as error:
-        raise GenrcError(
-            f"The download of {path.stem} stopped: {error}. Try again, and it will carry on. "
-            f"{advice}"
-        ) from None
-    return part
-
-
-def _download_ffhq(path: Path) -> None:
-    size = f"{FFHQ_BYTES / 1e6:.0f} MB"
-    print(f"Downloading NVIDIA's FFHQ model ({size}, for non-commercial use).", file=sys.stderr)
-    advice = f"Or download {FFHQ_URL} in a browser, and save it as {path}"
-    part = download(FFHQ_URL, FFHQ_BYTES, path, advice)
-    if file_digest(part) != FFHQ_DIGEST:
-        part.unlink()
-        raise GenrcError(f"The download of ffhq has the wrong SHA-256. Try again. {advice}")
-    part.replace(path)
-
-
-def _resume(url: str, size: int, part: Path) -> None:
+def _complete(part: Path, url: str, size: int) -> None:
     """Add the rest of the file to `part`, or all of it if the server cannot send a range."""
-    request = Request(url, headers={"Range": f"bytes={part.stat().st_size}-"})
+    part.touch()
+    if (had := part.stat().st_size) >= size:
+        return
+    request = Request(url, headers={"Range": f"bytes={had}-"})
     with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
         if response.headers.get_content_type() == "text/html":
             raise HTTPException("a web page came instead, such as a network's sign-in page")
@@ -99,3 +97,10 @@ def _resume(url: str, size: int, part: Path) -> None:
                 wanted = min(_CHUNK, size - start)
                 if file.write(response.read(wanted)) < wanted:
                     raise HTTPException("the connection closed early")
+
+
+def _unpacked(packed: Path) -> bytes:
+    """A `.bz2` file's contents, or nothing if it is damaged."""
+    with suppress(OSError, EOFError), bz2.open(packed) as file:
+        return file.read(_MOST_UNPACKED_BYTES)
+    return b""

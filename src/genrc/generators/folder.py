@@ -1,7 +1,6 @@
 """Rendering named latents into a folder, as `genrc render` does."""
 
 import json
-import math
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from genrc.core.files import file_stem, write_text
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.version import VERSION
 from genrc.generators.image_files import made_here, render_files
+from genrc.generators.paths import claiming
 
 if TYPE_CHECKING:
     from genrc.generators.generator import Generator
@@ -41,6 +41,12 @@ def seeded(generator: "Generator", seeds: list[int]) -> StimulusSet:
     return StimulusSet((f"seed{seed:04}" for seed in seeds), generator.from_seeds(seeds))
 
 
+def check_truncation(truncation: float) -> None:
+    """Refuse a truncation that can only be a mistake."""
+    if not abs(truncation) <= 10:
+        raise GenrcError(f"--truncation is {truncation}; use a number such as 0.7, within ±10.")
+
+
 def render_folder(
     generator: "Generator",
     stimuli: StimulusSet,
@@ -54,8 +60,7 @@ def render_folder(
     size = generator.resolution if size is None else size
     if not 0 < size <= generator.resolution:
         raise GenrcError(f"--size is {size}; use 1 to the generator's {generator.resolution} px.")
-    if not math.isfinite(truncation) or abs(truncation) > 10:
-        raise GenrcError(f"--truncation is {truncation}; use a number such as 0.7, within ±10.")
+    check_truncation(truncation)
     paths = [folder / f"{file_stem(name)}.{suffix}" for name in stimuli.ids]
     for path in paths:
         if path.exists() and not made_here(path):
@@ -63,7 +68,6 @@ def render_folder(
     latents = stimuli.latents
     if truncation != 1:
         latents = generator.truncate(latents, truncation)
-    rendered = render_files(generator, latents, lambda index: [(paths[index], size)])
     record = {
         "format": FORMAT,
         "version": VERSION,
@@ -74,5 +78,7 @@ def render_folder(
         "size": size,
         "files": {name: path.name for name, path in zip(stimuli.ids, paths, strict=True)},
     }
-    write_text(folder / RECORD, json.dumps(record, indent=1))
+    with claiming(folder):
+        rendered = render_files(generator, latents, lambda index: [(paths[index], size)])
+        write_text(folder / RECORD, json.dumps(record, indent=1))
     return rendered

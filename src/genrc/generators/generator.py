@@ -149,7 +149,7 @@ class Generator:
     def _render_in_strips(self, latent: Floats) -> Pixels:
         rows = self._with_rows(self._tensor(latent))
         with closing(Strips(self._strip_pool, self._outputs)) as strips:
-            return _bytes(self.network.synthesize(rows, strips))[0]
+            return as_pixels(self.network.synthesize(rows, strips))[0]
 
     def _render_in_batches(self, latents: Floats) -> Iterator[Pixels]:
         for start in range(0, len(latents), _GPU_BATCH):
@@ -157,7 +157,7 @@ class Generator:
             # Kernels differ by batch size, so padding keeps an image the same in any company.
             padded = np.resize(batch, (_GPU_BATCH, *batch.shape[1:]))
             with torch.no_grad():
-                images = _bytes(self.synthesize(self._tensor(padded)))
+                images = as_pixels(self.synthesize(self._tensor(padded)))
             yield from images[: len(batch)]
 
     def _tensor(self, values: Floats) -> Tensor:
@@ -168,7 +168,7 @@ class Generator:
         return latents.expand(-1, self.rows, -1)
 
 
-def _bytes(images: Tensor) -> Pixels:
+def as_pixels(images: Tensor) -> Pixels:
     """(n, 3, H, W) in [−1, 1], which this overwrites, to bytes (n, H, W, 3)."""
     levels = images.permute(0, 2, 3, 1).float().mul_(127.5).add_(128).clamp_(0, 255)
     return levels.cpu().numpy().astype(np.uint8, order="C")

@@ -1,27 +1,33 @@
 """From a generator's name to a generator."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from genrc.core.axes import FFHQ
 from genrc.core.errors import GenrcError, require, some
 from genrc.core.settings.study import Precision
-from genrc.generators.downloads import HUB, hub_file, official_ffhq
+from genrc.generators.downloads import Download
+from genrc.generators.hub import HUB, hub_file
+from genrc.generators.paths import PathLike
 from genrc.generators.wheel import default_wheel, is_default_wheel
 
 if TYPE_CHECKING:
     from genrc.generators.generator import Generator
     from genrc.generators.network import Network
 
-Source = str | os.PathLike[str]
-
 DEFAULT = "default"
+OFFICIAL_FFHQ = Download(
+    title="NVIDIA's FFHQ model",
+    terms="for non-commercial use",
+    url="https://nvlabs-fi-cdn.nvidia.com/stylegan2-ada-pytorch/pretrained/ffhq.pkl",
+    size=381_624_121,
+    digest="a205a346e86a9ddaae702e118097d014b7b8bd719491396a162cca438f2f524c",
+)
 _WEIGHTS_SUFFIXES = (".safetensors", ".pkl", ".pt", ".pth", ".ckpt", ".whl")
 
 
 def load_generator(
-    source: Source = DEFAULT,
+    source: PathLike = DEFAULT,
     *,
     precision: Precision = "exact",
     device: str | None = None,
@@ -40,7 +46,7 @@ def load_generator(
     return Generator(_network(source, relative_to), precision, device)
 
 
-def convert_checkpoint(source: Source, out: Source, *, discriminator: bool = True) -> list[str]:
+def convert_checkpoint(source: PathLike, out: PathLike, *, discriminator: bool = True) -> list[str]:
     """Save a StyleGAN2 checkpoint as a new safetensors file. Returns the networks that it holds."""
     out = Path(out)
     if out.suffix != ".safetensors":
@@ -55,19 +61,19 @@ def convert_checkpoint(source: Source, out: Source, *, discriminator: bool = Tru
     path = locate(source)
     generator = checkpoint.load_network(path)
     try:
-        critic = checkpoint.load_discriminator(path) if discriminator else None
+        kept = checkpoint.load_discriminator(path) if discriminator else None
     except GenrcError as error:
         raise GenrcError(f"{error} Its generator is sound: try --no-discriminator.") from None
-    checkpoint.save_checkpoint(out, generator, critic)
-    return ["generator"] if critic is None else ["generator", "discriminator"]
+    checkpoint.save_checkpoint(out, generator, kept)
+    return ["generator"] if kept is None else ["generator", "discriminator"]
 
 
-def locate(source: Source, relative_to: Path = Path()) -> Path:
+def locate(source: PathLike, relative_to: Path = Path()) -> Path:
     """The weights file that a source stands for, downloaded first if need be."""
     if source == DEFAULT:
         return default_wheel()
     if source == FFHQ:
-        return official_ffhq()
+        return OFFICIAL_FFHQ.fetch()
     if isinstance(source, str) and source.startswith(HUB):
         return hub_file(source)
     path = relative_to / Path(source).expanduser()
@@ -95,7 +101,7 @@ def _only_weights_in(folder: Path) -> Path:
     return found[0]
 
 
-def _network(source: Source, relative_to: Path) -> "Network":
+def _network(source: PathLike, relative_to: Path) -> "Network":
     path = locate(source, relative_to)
     if source == DEFAULT or is_default_wheel(path):
         from genrc.generators.mobilestylegan import MobileStyleGAN

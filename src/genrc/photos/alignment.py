@@ -1,27 +1,39 @@
 """Crops a portrait as the FFHQ data set was cropped (Karras, Laine & Aila, 2019)."""
 
 import math
-import os
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.errors import GenrcError
-from genrc.core.pictures import open_image
+from genrc.core.pictures import SUFFIXES, open_image
+from genrc.generators.paths import PathLike
 from genrc.photos.landmarks import Landmarks, UnusablePhoto
 
 SIZE = 1024
+
+#: With the photographs that cannot be read, so that they are listed rather than overlooked.
+PHOTO_SUFFIXES = (
+    *SUFFIXES,
+    ".heic",
+    ".heif",
+    ".avif",
+    ".gif",
+    ".dng",
+    ".cr2",
+    ".cr3",
+    ".nef",
+    ".arw",
+)
 
 #: Where the crop passes the photograph's edge, in parts of its side: how far inside the edge the
 #: blur begins, the blur's SD, and how far outside it all detail is gone.
 _BLUR_BEGINS, _BLUR, _FADE = 0.1, 0.02, 0.3
 
 
-def align(
-    path: str | os.PathLike[str], *, predictor: str | os.PathLike[str] | None = None
-) -> Pixels:
+def align(path: PathLike, *, predictor: PathLike | None = None) -> Pixels:
     """The FFHQ crop of the one face in a photograph: RGB bytes (1024, 1024, 3).
 
     `predictor` is dlib's `shape_predictor_68_face_landmarks.dat`, if not the one that genrc finds.
@@ -36,6 +48,11 @@ def open_photo(path: Path) -> Image.Image:
         return open_image(path)
     except GenrcError as error:
         raise UnusablePhoto(path, f"it{str(error).removeprefix(str(path))}".rstrip(".")) from None
+
+
+def central_square(image: Image.Image, size: int) -> Image.Image:
+    """The largest square about an image's centre, at `size` pixels."""
+    return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS)
 
 
 def square(landmarks: Floats) -> tuple[complex, complex]:

@@ -1,11 +1,9 @@
 """Fits trait axes for a face generator: score its faces, then regress the scores on w."""
 
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy.special import expit
 
 from genrc.core.arrays import Floats
@@ -13,8 +11,9 @@ from genrc.core.axes import TraitAxes
 from genrc.core.errors import GenrcError
 from genrc.core.seeds import stream
 from genrc.generators.generator import Generator
-from genrc.photos.checkpoints import in_chunks
-from genrc.photos.features import as_input
+from genrc.generators.paths import PathLike, claiming
+from genrc.photos.chunks import in_chunks
+from genrc.photos.features import rendered
 from genrc.photos.rated import read_rated
 from genrc.photos.ridge import correlations, fit_ridge
 from genrc.photos.scorer import Scorer, fit_scorer
@@ -26,8 +25,8 @@ _AGE_BLUR, _CHILD_PENALTY, _NEWTON_STEPS = 1.5, 3.0, 25
 
 def calibrate(
     generator: Generator,
-    out: str | os.PathLike[str],
-    rated: str | os.PathLike[str] | None = None,
+    out: PathLike,
+    rated: PathLike | None = None,
     *,
     faces: int = 3000,
     credit: str = "",
@@ -39,34 +38,27 @@ def calibrate(
     """
     if not 50 <= faces <= 100_000:
         raise GenrcError(f"faces is {faces}; use 50 to 100,000.")
-    out = Path(out)
-    checkpoints = out / ".calibrating"
-    if rated is None:
-        scorer = Scorer.load()
-    else:
-        scorer = fit_scorer(read_rated(Path(rated)), credit, checkpoints)
-        scorer.save(out / "scorer.npz")
-    axes = _fit_axes(generator, scorer, faces, checkpoints)
-    axes.save(out / "axes.npz")
-    shutil.rmtree(checkpoints)
+    out, images = Path(out), None if rated is None else read_rated(Path(rated))
+    chunks = out / ".calibrating"
+    with claiming(out):
+        scorer = Scorer.load() if images is None else fit_scorer(images, credit, chunks)
+        axes = _fit_axes(generator, scorer, faces, chunks)
+        if images is not None:
+            scorer.save(out / "scorer.npz")
+        axes.save(out / "axes.npz")
+        shutil.rmtree(chunks)
     return axes
 
 
-def score_latents(generator: Generator, scorer: Scorer, latents: Floats) -> Floats:
-    """The scorer's ratings (n, traits) of the rendered latents."""
-    images = generator.render_each(latents, lambda _, pixels: as_input(Image.fromarray(pixels)))
-    return scorer.score(np.stack(list(images)))
-
-
-def _fit_axes(generator: Generator, scorer: Scorer, faces: int, checkpoints: Path) -> TraitAxes:
+def _fit_axes(generator: Generator, scorer: Scorer, faces: int, chunks: Path) -> TraitAxes:
     shape = (max(faces, _FACES_FOR_COVARIANCE), generator.z_dim)
     z = stream(0, "calibration").standard_normal(shape, dtype=np.float32)
     w = generator.truncate(generator.map(z), TRUNCATION)
     scores = in_chunks(
-        lambda rows: score_latents(generator, scorer, w[rows]),
+        lambda rows: scorer.score(rendered(generator, w[rows])),
         faces,
         key=f"{generator.digest} {scorer.digest}",
-        folder=checkpoints,
+        folder=chunks,
         description="Scoring generated faces",
     )
     fit = fit_ridge(w[:faces], scores)

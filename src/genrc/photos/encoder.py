@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from PIL import Image
 
 from genrc.core.arrays import Floats, Pixels, load_arrays, save_arrays
 from genrc.core.seeds import stream
+from genrc.generators.downloads import cache_dir
 from genrc.generators.generator import Generator
-from genrc.generators.wheel import cache_dir
-from genrc.photos.checkpoints import in_chunks
-from genrc.photos.features import SIZE, as_input, features
+from genrc.photos.chunks import in_chunks
+from genrc.photos.features import SIZE, features, rendered
 from genrc.photos.ridge import fit_ridge
 
 FORMAT = 1
@@ -41,24 +40,20 @@ class Encoder:
 def encoder_for(generator: Generator, samples: int) -> Encoder:
     """The generator's cached encoder, fitted first if there is none. Fitting resumes."""
     path = cache_dir() / "encoders" / f"{generator.digest[:32]}-{samples}.npz"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            print("Fitting an encoder for this generator, which happens once.", file=sys.stderr)
-            save_arrays(path, FORMAT, **vars(_fit(generator, samples, path.with_suffix(""))))
-            shutil.rmtree(path.with_suffix(""))
+    chunks = path.with_suffix("")
+    if not path.exists():  # before locking, since a shared cache may be read-only
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                print("Fitting an encoder for this generator, which happens once.", file=sys.stderr)
+                save_arrays(path, FORMAT, **vars(_fit(generator, samples, chunks)))
+    shutil.rmtree(chunks, ignore_errors=True)
     names = ("weights", "intercepts", "centre", "spread")
     stored = load_arrays(path, FORMAT, *names)
     return Encoder(*(stored[name] for name in names))
 
 
-def rendered(generator: Generator, latents: Floats) -> Pixels:
-    """The images of latents, as `as_input` gives them."""
-    images = generator.render_each(latents, lambda _, pixels: as_input(Image.fromarray(pixels)))
-    return np.stack(list(images))
-
-
-def _fit(generator: Generator, samples: int, checkpoints: Path) -> Encoder:
+def _fit(generator: Generator, samples: int, chunks: Path) -> Encoder:
     z = stream(0, "encoder").standard_normal((_FACES_FOR_COVARIANCE, generator.z_dim), np.float32)
     everyone = generator.map(z)
     variances, components = np.linalg.eigh(np.cov(everyone, rowvar=False))
@@ -67,7 +62,7 @@ def _fit(generator: Generator, samples: int, checkpoints: Path) -> Encoder:
         lambda rows: _describe(rendered(generator, w[rows])),
         samples,
         key=generator.digest,
-        folder=checkpoints,
+        folder=chunks,
         description="Reading generated faces",
     )
     # Each principal component gets its own penalty, so those that no image shows stay at the mean.

@@ -1,21 +1,28 @@
 """DINOv2 features of aligned face images (Oquab et al., 2023, arXiv:2304.07193)."""
 
 import copy
+import io
+from contextlib import redirect_stderr
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.errors import GenrcError, require
+from genrc.generators.generator import Generator
 from genrc.generators.hardware import choose_device, fast_dtype
+from genrc.generators.hub import HUB, hub_file
 
 MODEL = "facebook/dinov2-small"
 SIZE = 224
+_FILES = ("config.json", "model.safetensors")
 _MIDDLE_LAYER, _GRID, _BATCH = 6, 4, 4
 _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -23,6 +30,12 @@ _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 def as_input(image: Image.Image) -> Pixels:
     """An image at the size that `features` takes."""
     return np.asarray(image.convert("RGB").resize((SIZE, SIZE), reducing_gap=2.0))
+
+
+def rendered(generator: Generator, latents: Floats) -> Pixels:
+    """The images of latents, as `as_input` gives them."""
+    images = generator.render_each(latents, lambda _, pixels: as_input(Image.fromarray(pixels)))
+    return np.stack(list(images))
 
 
 @torch.inference_mode()
@@ -72,12 +85,14 @@ def _pooled(tokens: Tensor) -> Tensor:
 def load_model() -> nn.Module:
     """DINOv2, downloaded first if need be."""
     require("transformers", extra="calibrate", purpose="Comparing images")
-    from transformers import Dinov2Model
+    config, weights = (hub_file(f"{HUB}{MODEL}/{name}") for name in _FILES)
+    from transformers import Dinov2Config, Dinov2Model
 
     try:
-        return Dinov2Model.from_pretrained(MODEL, use_safetensors=True).eval()
-    except OSError as error:
+        parts = {"config": Dinov2Config.from_json_file(config), "state_dict": load_file(weights)}
+    except (ValueError, SafetensorError):
         raise GenrcError(
-            f"{MODEL} could not be fetched from huggingface.co: {error}\nOn a computer that "
-            f"reaches it, run `hf download {MODEL}`, then copy its Hugging Face cache here."
+            f"The copy of {MODEL} in {weights.parent} is damaged. Delete it, and try again."
         ) from None
+    with redirect_stderr(io.StringIO()):  # its progress bar, for a moment's work
+        return Dinov2Model.from_pretrained(None, **parts).eval()

@@ -12,21 +12,21 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.errors import GenrcError
 from genrc.core.progress import track
 from genrc.generators.generator import Generator
+from genrc.generators.paths import PathLike
 from genrc.generators.threads import in_order, single_core_pool
-from genrc.photos.alignment import align, open_photo
-from genrc.photos.encoder import Encoder, encoder_for, rendered
-from genrc.photos.features import as_input, load_model
+from genrc.photos.alignment import align, central_square, open_photo
+from genrc.photos.encoder import Encoder, encoder_for
+from genrc.photos.features import as_input, load_model, rendered
 from genrc.photos.landmarks import UnusablePhoto
 from genrc.photos.refinement import refine
 
 T = TypeVar("T")
-PathLike = str | os.PathLike[str]
 
 STEPS, SAMPLES = 50, 2000
 
@@ -60,7 +60,7 @@ class Method:
         if not self.aligned:
             return as_input(Image.fromarray(align(path, predictor=self.predictor)))
         image = open_photo(path)
-        return as_input(ImageOps.fit(image, (min(image.size), min(image.size))))
+        return as_input(central_square(image, min(image.size)))
 
     def is_poor(self, face_psnr: float) -> bool:
         """Whether a face was matched much worse than is usual for this many steps."""

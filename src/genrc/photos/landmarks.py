@@ -1,6 +1,5 @@
 """The 68 landmarks of the one face in a photograph, by dlib (King, 2009)."""
 
-import os
 import threading
 from functools import cache
 from pathlib import Path
@@ -11,14 +10,25 @@ from PIL import Image
 
 from genrc.core.arrays import Floats
 from genrc.core.errors import GenrcError, require
-from genrc.photos.predictor import NAME, find_predictor
+from genrc.generators.downloads import Download
+from genrc.generators.paths import PathLike
+
+_NAME = "shape_predictor_68_face_landmarks.dat"
+DEBIAN_PREDICTOR = Path("/usr/share/dlib", _NAME)
+PREDICTOR = Download(
+    title="dlib's landmark predictor",
+    terms="for non-commercial use",
+    url=f"http://dlib.net/files/{_NAME}.bz2",
+    size=64_040_097,
+    digest="fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f",
+)
 
 #: The longer sides at which to search, in turn. The detector sees faces of 80 pixels and more.
 _SEARCH_SIZES = (800, 2000)
 
 
 class UnusablePhoto(GenrcError):
-    """A file that does not show exactly one face. Others can still be inverted."""
+    """A file that does not show exactly one face. Others can still be used."""
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}.")
@@ -32,9 +42,9 @@ _DETECTING = threading.Lock()
 class Landmarks:
     """Finds faces with the predictor at a path, or else Debian's, or else its author's download."""
 
-    def __init__(self, predictor: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, predictor: PathLike | None = None) -> None:
         require("dlib", extra="photos", purpose="Aligning photographs")
-        self._detect, self._predict = _load(Path(predictor) if predictor else find_predictor())
+        self._detect, self._predict = _load(Path(predictor or find_predictor()))
 
     def of(self, image: Image.Image, path: Path) -> Floats:
         """The (x, y) of each landmark: (68, 2). `path` names the image in messages."""
@@ -53,14 +63,21 @@ class Landmarks:
 
 
 @cache
+def find_predictor() -> Path:
+    """The predictor's file, downloaded first if this computer has none."""
+    return DEBIAN_PREDICTOR if DEBIAN_PREDICTOR.is_file() else PREDICTOR.fetch()
+
+
+@cache
 def _load(predictor: Path) -> tuple[Any, Any]:
     import dlib
 
     if not predictor.is_file():
         raise GenrcError(f"{predictor}: no such file.")
-    advice = f"{predictor} is not dlib's {NAME}. If it ends in .bz2, unpack it first."
-    try:
-        predict = dlib.shape_predictor(str(predictor))
+    advice = f"{predictor} is not dlib's {_NAME}. If it ends in .bz2, unpack it first."
+    predict = dlib.shape_predictor.__new__(dlib.shape_predictor)
+    try:  # given a name, dlib cannot open one with accents on Windows or outside a UTF-8 locale
+        predict.__setstate__((predictor.read_bytes(),))
     except (RuntimeError, MemoryError, ValueError):
         raise GenrcError(advice) from None
     if predict(np.zeros((8, 8), np.uint8), dlib.rectangle(0, 0, 7, 7)).num_parts != 68:

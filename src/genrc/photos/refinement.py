@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.generators.generator import Generator
-from genrc.photos.encoder import Encoder, rendered
-from genrc.photos.features import SIZE, patch_features
+from genrc.photos.encoder import Encoder
+from genrc.photos.features import SIZE, patch_features, rendered
 
 #: Adam's rates, in SDs of W: for the move that all rows share, and for each row's own.
 _SHARED_RATE, _OWN_RATE = 0.07, 0.16
@@ -70,9 +70,8 @@ class _Search:
 
     def descend(self, mismatch: Tensor, done: float) -> None:
         """Lessen each mismatch, the distance from the centre of W, and that between rows."""
-        strange = _SHARED_WEIGHT * _mean_square(self._shared) + _OWN_WEIGHT * _mean_square(
-            self._own
-        )
+        strange = _SHARED_WEIGHT * _mean_square(self._shared)
+        strange = strange + _OWN_WEIGHT * _mean_square(self._own)
         pace = math.sin(math.pi / 2 * min(1, 2 * (1 - done)))  # slows in the second half
         for group, rate in zip(self._adam.param_groups, (_SHARED_RATE, _OWN_RATE), strict=True):
             group["lr"] = rate * pace

@@ -27,14 +27,16 @@ def fit_ridge(x: Floats, y: Floats, penalties: Floats = _PENALTIES) -> Ridge:
 
     def residuals(penalty: float) -> Floats:
         kept = strengths / (strengths + penalty)
-        leverage = 1 / len(x) + basis**2 @ kept
+        leverage = 1 / len(x) + np.einsum("ij,ij,j->i", basis, basis, kept)
         return (y - y_mean - basis @ (kept[:, None] * projected)) / (1 - leverage)[:, None]
 
-    penalties = penalties * strengths.mean()
-    errors = np.stack([residuals(penalty) for penalty in penalties])
-    best = (errors**2).sum(axis=1).argmin(axis=0)
-    weights = (basis @ (projected / (strengths[:, None] + penalties[best]))).T @ centred
-    left_out = y - np.take_along_axis(errors, best[None, None, :], axis=0)[0]
+    left_out, (least, best) = np.full(y.shape, np.nan), np.full((2, y.shape[1]), np.inf)
+    for penalty in penalties * strengths.mean():
+        errors = residuals(penalty)
+        better = (loss := (errors**2).sum(axis=0)) < least
+        least[better], best[better] = loss[better], penalty
+        left_out[:, better] = (y - errors)[:, better]
+    weights = (basis @ (projected / (strengths[:, None] + best))).T @ centred
     return Ridge(weights, y_mean - weights @ x_mean, left_out)
 
 

@@ -1,6 +1,6 @@
 """Predicts people's mean ratings of an aligned face from its DINOv2 features.
 
-It serves to calibrate generators and to audit sets of generated faces.
+It serves to calibrate generators, to screen photographs for smiles and pose, and to audit sets.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from genrc.core.arrays import Floats, Pixels, load_arrays, save_arrays
 from genrc.core.axes import FITTED, POSE
 from genrc.core.files import file_digest
 from genrc.core.pictures import open_image
-from genrc.photos.checkpoints import in_chunks
+from genrc.photos.chunks import in_chunks
 from genrc.photos.features import MODEL, as_input, features
 from genrc.photos.rated import RatedImages
 from genrc.photos.ridge import Ridge, correlations, fit_ridge
@@ -22,6 +22,10 @@ from genrc.photos.ridge import Ridge, correlations, fit_ridge
 FORMAT = 1
 SHIPPED = FITTED / "scorer.npz"
 _MOST_MIRRORED = 400
+_NUMBERS = ("weights", "intercepts", "accuracy")
+
+#: A face whose predicted `happy` is above this counts as smiling.
+SMILING = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,14 +54,12 @@ class Scorer:
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
         """Read what `save` wrote."""
-        stored = load_arrays(path, FORMAT, "names", "weights", "intercepts", "accuracy", "credit")
-        numbers = (stored[name] for name in ("weights", "intercepts", "accuracy"))
-        weights, intercepts, accuracy = numbers
-        names = tuple(stored["names"].tolist())
-        return cls(names, weights, intercepts, accuracy, str(stored["credit"]))
+        stored = load_arrays(path, FORMAT, "names", "credit", *_NUMBERS)
+        numbers = {name: stored[name] for name in _NUMBERS}
+        return cls(names=tuple(stored["names"].tolist()), credit=str(stored["credit"]), **numbers)
 
 
-def fit_scorer(rated: RatedImages, credit: str, checkpoints: Path) -> Scorer:
+def fit_scorer(rated: RatedImages, credit: str, chunks: Path) -> Scorer:
     """Fit each rated trait, and head pose, which needs no ratings."""
     key = " ".join(map(file_digest, rated.images))
 
@@ -67,7 +69,7 @@ def fit_scorer(rated: RatedImages, credit: str, checkpoints: Path) -> Scorer:
             return features(np.stack(images))
 
         return in_chunks(
-            compute, count, key=f"{key} {step}", folder=checkpoints, description=description
+            compute, count, key=f"{key} {step}", folder=chunks, description=description
         )
 
     plain = read(len(rated.images), 1, "Reading rated images")

@@ -15,19 +15,18 @@ from genrc.core.pictures import SUFFIXES, files_in
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.tables import write_table
 from genrc.generators.image_files import render_files, save_image
+from genrc.generators.paths import PathLike, as_text, claiming
+from genrc.photos.alignment import PHOTO_SUFFIXES
 from genrc.stimuli.pickled_latents import read_encoder_output
 from genrc.stimuli.pool import PoolRecord
 from genrc.stimuli.sheets import Tile, sheet
 
 if TYPE_CHECKING:
     from genrc.generators.generator import Generator
-
-PathLike = str | os.PathLike[str]
+    from genrc.photos.inversion import Method
 
 SOUND, POOR, SKIPPED = "ok", "poor fit", "skipped"
 
-#: Photographs that cannot be read, which are listed rather than overlooked.
-_OTHER_SUFFIXES = (".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw")
 _TILE, _COLUMNS, _TILES_PER_SHEET = 224, 8, 240
 
 
@@ -48,10 +47,18 @@ def make_pool(
     The options are those of `invert`. A file without exactly one face is listed and skipped.
     """
     from genrc.photos.inversion import Method
-    from genrc.photos.saved_fits import SavedFit, fit_files
 
     method, out = Method(**options), _checked(Path(out))
     files = _find([photos] if isinstance(photos, str | os.PathLike) else list(photos), out)
+    with claiming(out):
+        return _invert_all(generator, files, method, out)
+
+
+def _invert_all(
+    generator: "Generator", files: dict[str, Path], method: "Method", out: Path
+) -> Pool:
+    from genrc.photos.saved_fits import SavedFit, fit_files
+
     digests = {name: file_digest(path) for name, path in files.items()}
     firsts = {digest: name for name, digest in reversed(digests.items())}
     distinct = {digest: files[name] for name, digest in digests.items() if firsts[digest] == name}
@@ -60,9 +67,9 @@ def make_pool(
     tiles: list[Tile] = []
     latents = {}
     for name, digest in digests.items():
-        fit, row = outcomes[digest], {"id": name, "file": files[name].as_posix()}
+        fit, row = outcomes[digest], {"id": name, "file": as_text(files[name].as_posix())}
         if not isinstance(fit, SavedFit):
-            rows.append(row | {"status": SKIPPED, "cause": fit.cause})
+            rows.append(row | {"status": SKIPPED, "cause": as_text(fit.cause)})
         elif firsts[digest] != name:
             rows.append(row | {"status": SKIPPED, "cause": f"it is a copy of {firsts[digest]}"})
         else:
@@ -87,10 +94,11 @@ def import_pool(
     out, pool = _checked(Path(out)), read_encoder_output(Path(latents), Path(ids) if ids else None)
     generator.check_shape(pool.shape, latents)
     images = [out / ".fits" / f"{file_stem(name)}.jpg" for name in pool.ids]
-    render_files(generator, pool.latents, lambda index: [(images[index], _TILE)])
     table = pd.DataFrame({"id": pool.ids, "status": SOUND})
     tiles = list(zip(images, pool.ids, strict=True))
-    return _save(generator, pool, table, tiles, {"latents": pool.digest}, out)
+    with claiming(out):
+        render_files(generator, pool.latents, lambda index: [(images[index], _TILE)])
+        return _save(generator, pool, table, tiles, {"latents": pool.digest}, out)
 
 
 def _checked(out: Path) -> Path:
@@ -108,7 +116,7 @@ def _find(sources: Sequence[PathLike], out: Path) -> dict[str, Path]:
     for source in map(Path, sources):
         if not source.exists():
             raise GenrcError(f"{source}: no such file or folder.")
-        for path in files_in(source, SUFFIXES + _OTHER_SUFFIXES) if source.is_dir() else [source]:
+        for path in files_in(source, PHOTO_SUFFIXES) if source.is_dir() else [source]:
             if not (path.match("sheet-*.jpg") and path.parent.resolve() == out.resolve()):
                 found[path.resolve()] = path
     if not found:
@@ -124,7 +132,8 @@ def _find(sources: Sequence[PathLike], out: Path) -> dict[str, Path]:
 
 def _names(path: Path) -> list[str]:
     folder = path.parent.name
-    return [path.stem, f"{folder}/{path.stem}", f"{folder}/{path.name}", path.as_posix()]
+    names = path.stem, f"{folder}/{path.stem}", f"{folder}/{path.name}", path.as_posix()
+    return [as_text(name) for name in names]
 
 
 def _save(

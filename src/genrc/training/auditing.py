@@ -16,14 +16,11 @@ from genrc.core.errors import GenrcError
 from genrc.core.files import replacing, write_text
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
-from genrc.generators.loading import Source
-from genrc.photos.scorer import Scorer
-from genrc.training.samples import Sample, sample_of
+from genrc.generators.paths import PathLike, claiming
+from genrc.photos.scorer import SMILING, Scorer
+from genrc.training.image_sets import ImageSet, image_set
 
 FORMAT = 1
-
-#: A face whose predicted `happy` is above this counts as smiling.
-SMILING = 50
 
 #: Each measure's trait, the ratings that divide its categories, and their names.
 _BANDS = {
@@ -38,7 +35,7 @@ _BANDS = {
 
 
 def audit(
-    first: Source, second: Source, out: Source, *, count: int = 1000, truncation: float = 1.0
+    first: PathLike, second: PathLike, out: PathLike, *, count: int = 1000, truncation: float = 1.0
 ) -> pd.DataFrame:
     """Compare two generators, studies or folders of FFHQ-aligned faces, by `count` faces at most.
 
@@ -48,15 +45,16 @@ def audit(
     if str(first) == str(second):
         raise GenrcError(f"Both sources are {first}. Name two generators, studies or folders.")
     out, scorer = Path(out), Scorer.load()
-    samples = [sample_of(source, count, truncation) for source in (first, second)]
-    table = pd.concat([_audited(sample, scorer, out) for sample in samples], ignore_index=True)
-    write_table(out / "audit.csv", table)
-    with replacing(out / "audit.png") as scratch:
-        _figure(table).savefig(scratch, dpi=200)
+    sides = [image_set(source, count, truncation) for source in (first, second)]
     record = {"format": FORMAT, "version": VERSION, "scorer": scorer.digest}
     record |= {"count": count, "truncation": truncation}
-    record |= {"sources": {sample.name: sample.digest for sample in samples}}
-    write_text(out / "audit.json", json.dumps(record, indent=2))
+    record |= {"sources": {side.name: side.digest for side in sides}}
+    with claiming(out):
+        table = pd.concat([_audited(side, scorer, out) for side in sides], ignore_index=True)
+        write_table(out / "audit.csv", table)
+        with replacing(out / "audit.png") as scratch:
+            _figure(table).savefig(scratch, dpi=200)
+        write_text(out / "audit.json", json.dumps(record, indent=2))
     return table
 
 
@@ -75,10 +73,10 @@ def shares(ratings: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", "category", "faces", "share", "low", "high"])
 
 
-def _audited(sample: Sample, scorer: Scorer, out: Path) -> pd.DataFrame:
-    scores = sample.measure(scorer.score, scorer.digest, out / ".features")
+def _audited(images: ImageSet, scorer: Scorer, out: Path) -> pd.DataFrame:
+    scores = images.measure(scorer.score, scorer.digest, out)
     table = shares(pd.DataFrame(scores, columns=list(scorer.names)))
-    table.insert(0, "source", sample.name)
+    table.insert(0, "source", images.name)
     return table
 
 

@@ -12,12 +12,10 @@ from scipy.ndimage import convolve, gaussian_filter
 
 from genrc.core.arrays import Floats
 from genrc.core.axes import POSE
-from genrc.photos.alignment import crop, open_photo, square
+from genrc.photos.alignment import central_square, crop, open_photo, square
 from genrc.photos.features import as_input
 from genrc.photos.landmarks import Landmarks, UnusablePhoto
-from genrc.photos.scorer import Scorer
-from genrc.training.auditing import SMILING
-from genrc.training.training_set import central_square
+from genrc.photos.scorer import SMILING, Scorer
 
 #: For each reason to reject a photograph, the range that each of its measures must stay in.
 CRITERIA: dict[str, dict[str, tuple[float, float]]] = {
@@ -66,6 +64,8 @@ def examine(path: Path, size: int, landmarks: Landmarks | None) -> Examined:
         photo = open_photo(path)
         points = None if landmarks is None else landmarks.of(photo, path)
     except UnusablePhoto as error:
+        if photo:
+            photo.thumbnail((size, size))  # several of these wait in memory
         return Examined(photo, fault=error.cause)
     measures = {"photo_enlargement": size / min(photo.size)}
     if points is None:
@@ -76,10 +76,8 @@ def examine(path: Path, size: int, landmarks: Landmarks | None) -> Examined:
         measures["enlargement"] = size / abs(side)
         measures["tilt"] = abs(math.degrees(cmath.phase(side)))
         forehead = centre - _FOREHEAD * 1j * side
-        outline, half = (
-            np.vstack([points, [forehead.real, forehead.imag]]),
-            np.array(photo.size) / 2,
-        )
+        outline = np.vstack([points, [forehead.real, forehead.imag]])
+        half = np.array(photo.size) / 2
         measures["outside"] = (abs(outline - half) - half).max() / abs(side)
     grey = image.convert("L")
     measures |= _detail(np.asarray(grey.crop(tuple(size * detailed)), np.float32))

@@ -16,6 +16,8 @@ from genrc.core.files import replacing, write_text
 from genrc.core.seeds import stream
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
+from genrc.generators.generator import as_pixels
+from genrc.generators.image_files import save_image
 from genrc.generators.stylegan2.checkpoint import save_checkpoint
 from genrc.generators.stylegan2.network import StyleGAN2
 from genrc.training.recipe import ADJUSTABLE
@@ -87,8 +89,7 @@ class RunFolder:
 
     def save_samples(self, trainer: Trainer) -> None:
         """Write a grid of the pictures for the same z as ever."""
-        with replacing(self.path / "samples" / f"{trainer.shown:09}.jpg") as scratch:
-            _grid(trainer.average).save(scratch, quality=92)
+        save_image(_grid(trainer.average), self.path / "samples" / f"{trainer.shown:09}.jpg")
 
     def sweep(self) -> None:
         """Delete what a killed run left half-written."""
@@ -103,9 +104,8 @@ def _grid(generator: StyleGAN2) -> Image.Image:
     z = stream(0, "samples").standard_normal((side**2, generator.z_dim), np.float32)
     w = generator.map(torch.tensor(z, device=generator.mean_w().device))
     batches = w[:, None].expand(-1, generator.rows, -1).split(side**2 if side == 8 else 1)
-    images = (image for batch in batches for image in generator.synthesize(batch))
-    for index, image in enumerate(images):
-        pixels = (127.5 * image.float() + 128).clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy()
+    images = (image for batch in batches for image in as_pixels(generator.synthesize(batch)))
+    for index, pixels in enumerate(images):
         corner = index % side * tile, index // side * tile
         grid.paste(Image.fromarray(pixels).resize((tile, tile)), corner)
     return grid

@@ -10,7 +10,8 @@ from torch import nn
 
 from genrc.core.errors import GenrcError
 from genrc.core.seeds import stream
-from genrc.generators.loading import DEFAULT, Source, locate
+from genrc.generators.loading import DEFAULT, locate
+from genrc.generators.paths import PathLike
 from genrc.generators.stylegan2.checkpoint import load_discriminator, load_network
 from genrc.generators.stylegan2.discriminator import Discriminator
 from genrc.generators.stylegan2.network import StyleGAN2
@@ -34,22 +35,22 @@ class Networks:
     new_discriminator: bool = True
 
 
-def from_checkpoint(source: Source, seed: int) -> Networks:
+def from_checkpoint(source: PathLike, seed: int) -> Networks:
     """A checkpoint's networks. If it has no discriminator, a new one mirrors the generator."""
     if source == DEFAULT:
         raise GenrcError("The default generator is not StyleGAN2. Fine-tune `ffhq` or a file.")
     path = locate(source)
-    parent, critic = load_network(path), load_discriminator(path)
+    parent, trained = load_network(path), load_discriminator(path)
     generator = StyleGAN2(_stretched(_clamped(parent)))
-    if critic is None:
+    if trained is None:
         channels = {block.resolution: block.channels for block in parent.blocks}
         return Networks(generator, _new_discriminator(channels, seed), parent.digest)
-    if critic.resolution != parent.resolution:
+    if trained.resolution != parent.resolution:
         raise GenrcError(
             f"{path} has a generator of {parent.resolution} px "
-            f"and a discriminator of {critic.resolution} px."
+            f"and a discriminator of {trained.resolution} px."
         )
-    return Networks(generator, Discriminator(_clamped(critic)), parent.digest, False)
+    return Networks(generator, Discriminator(_clamped(trained)), parent.digest, False)
 
 
 def from_scratch(size: int, width: int, seed: int) -> Networks:
@@ -145,5 +146,5 @@ def mix_precision(networks: Networks, dtype: torch.dtype) -> None:
     """Run the four highest resolutions in `dtype`, though never the 4 px block."""
     for block in networks.generator.blocks[1:][-4:]:
         block.dtype = dtype
-    for critic_block in networks.discriminator.blocks[:4]:
-        critic_block.dtype = dtype
+    for first in networks.discriminator.blocks[:4]:
+        first.dtype = dtype

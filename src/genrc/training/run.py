@@ -1,25 +1,26 @@
 """A training run from start to finish."""
 
 import math
+import re
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from torch import Tensor
 
 from genrc.core.errors import GenrcError
 from genrc.core.progress import track
 from genrc.generators.hardware import fast_dtype
-from genrc.generators.loading import Source
+from genrc.generators.paths import PathLike, claiming
 from genrc.training.folder import Log, RunFolder
+from genrc.training.image_folders import READERS
 from genrc.training.networks import Networks, from_checkpoint, from_scratch, mix_precision
-from genrc.training.recipe import recipe_for
+from genrc.training.recipe import Recipe, recipe_for
 from genrc.training.team import Team, joining
 from genrc.training.trainer import Trainer
 from genrc.training.training_set import TrainingSet
@@ -32,10 +33,10 @@ Tell = Callable[[str], object]
 
 
 def train(
-    images: Source,
-    out: Source,
+    images: PathLike,
+    out: PathLike,
     *,
-    start: Source | None = None,
+    start: PathLike | None = None,
     size: int | None = None,
     width: int | None = None,
     device: str | None = None,
@@ -61,7 +62,9 @@ def train(
         recipe = recipe_for(resolution, settings)
         if recipe.precision == "fast" and team.device.type == "cuda":
             mix_precision(networks, fast_dtype(team.device))
-        reals = TrainingSet(Path(images), resolution, stack.enter_context(ThreadPoolExecutor(4)))
+        stack.enter_context(_explaining_memory(recipe))
+        readers = stack.enter_context(ThreadPoolExecutor(READERS))
+        reals = TrainingSet(Path(images), resolution, readers)
         record = {"images": reals.digest, "from": networks.parent, "size": resolution}
         record |= {"width": networks.generator.w_dim, **recipe.model_dump()}
         if team.ask_leader(lambda: record) != record:
@@ -77,15 +80,16 @@ def train(
         steps = range(trainer.steps, math.ceil(round(1000 * recipe.kimg / recipe.batch, 6)))
         if steps:
             tell(team.ask_leader(lambda: _estimate(trainer, len(steps), anyway)))
-            if not saved:
+            if not trainer.steps:
                 team.ask_leader(lambda: _begin(trainer, reals, folder))
             _loop(trainer, reals, steps, folder, log)
-        elif team.leads and not folder.snapshot(trainer.shown).exists():
+        elif team.leads:  # it may have been stopped while it wrote these
             folder.save_snapshot(trainer)
+            folder.save(trainer, log)
         return folder.snapshot(trainer.shown)
 
 
-def _networks(start: Source | None, size: int | None, width: int | None, seed: int) -> Networks:
+def _networks(start: PathLike | None, size: int | None, width: int | None, seed: int) -> Networks:
     if start is not None and size is None and width is None:
         return from_checkpoint(start, seed)
     if start is None and size is not None:
@@ -95,12 +99,21 @@ def _networks(start: Source | None, size: int | None, width: int | None, seed: i
     )
 
 
-def _claim(folder: RunFolder, stack: ExitStack) -> dict[str, Any] | None:
-    folder.path.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def _explaining_memory(recipe: Recipe) -> Iterator[None]:
     try:
-        stack.enter_context(FileLock(folder.path / ".lock", timeout=0))
-    except Timeout:
-        raise GenrcError(f"Another process is training in {folder.path}.") from None
+        yield
+    except RuntimeError as error:  # only CUDA has a class of error for this
+        if not re.search("out of memory|allocate memory|not enough memory|bad_alloc", str(error)):
+            raise
+        raise GenrcError(
+            f"The memory ran out with {recipe.per_pass} images at once. Lower --per-pass, "
+            "and the run will carry on."
+        ) from None
+
+
+def _claim(folder: RunFolder, stack: ExitStack) -> dict[str, Any] | None:
+    stack.enter_context(claiming(folder.path))
     saved = folder.load()
     folder.sweep()
     return saved

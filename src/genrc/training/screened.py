@@ -9,8 +9,8 @@ from PIL import ImageOps
 
 from genrc.core.arrays import Floats, load_arrays, save_arrays
 from genrc.core.errors import GenrcError
-from genrc.core.files import replacing
 from genrc.core.tables import find_column, read_table
+from genrc.generators.image_files import save_image
 from genrc.stimuli.sheets import Tile, sheet
 from genrc.training.examining import Examined
 
@@ -71,11 +71,10 @@ class ScreenedFolder:
         self._cache.mkdir(parents=True, exist_ok=True)
         self._forget(name)
         if photo.image:
-            ImageOps.contain(photo.image, (_TILE, _TILE)).save(self._cache / f"{name}.jpg")
+            save_image(ImageOps.contain(photo.image, (_TILE, _TILE)), self._cache / f"{name}.jpg")
         if photo.image and not photo.fault:
             photo.image.info.clear()  # a photograph's comments and location stay behind
-            with replacing(self._image(name, False)) as scratch:
-                photo.image.save(scratch, compress_level=1)
+            save_image(photo.image, self._image(name, False))
         record = Record(photo.fault, photo.measures, photo.fingerprints.astype("float16"))
         found = json.dumps([self._method, photo.fault, photo.measures])
         path = self._cache / f"{name}.npz"
@@ -101,8 +100,7 @@ class ScreenedFolder:
             tiles = [*map(self._tile, rows["id"], rows["decision"], rows["reasons"])]
             for number, start in enumerate(range(0, len(tiles), _TILES_A_SHEET), start=1):
                 page = sheet(tiles[start : start + _TILES_A_SHEET], columns=10, size=_TILE)
-                with replacing(self.path / "review" / f"{kind}-{number:04}.jpg") as scratch:
-                    page.save(scratch, quality=88)
+                save_image(page, self.path / "review" / f"{kind}-{number:04}.jpg")
 
     def _tile(self, name: str, decision: str, reasons: str) -> Tile:
         thumbnail = self._cache / f"{name}.jpg"

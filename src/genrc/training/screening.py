@@ -4,24 +4,25 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from genrc.core.errors import GenrcError, some
-from genrc.core.files import file_digest, write_text
+from genrc.core.files import write_text
 from genrc.core.progress import track
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
-from genrc.generators.loading import Source
+from genrc.generators.paths import PathLike, as_text, claiming
+from genrc.photos.alignment import PHOTO_SUFFIXES
 from genrc.photos.landmarks import Landmarks
 from genrc.photos.scorer import Scorer
 from genrc.training.duplicates import originals
 from genrc.training.examining import CRITERIA, MEASURES, examine, failed, score_faces
+from genrc.training.image_folders import images_in, with_digests
 from genrc.training.screened import DROP, FORMAT, Record, ScreenedFolder
-from genrc.training.training_set import images_in
 
 _DUPLICATE, _GONE = "duplicate", "the file is gone"
 _CHUNK = 16
@@ -29,13 +30,13 @@ _COLUMNS = ["id", "file", "kept", "decision", "reasons", "duplicate_of", *MEASUR
 
 
 def screen(
-    photos: Source,
-    out: Source,
+    photos: PathLike,
+    out: PathLike,
     *,
     size: int = 1024,
     faces: bool = True,
     allow: Collection[str] = (),
-    predictor: Source | None = None,
+    predictor: PathLike | None = None,
 ) -> pd.DataFrame:
     """Write the usable photographs, aligned, to `out/images`. Returns a row for each photograph.
 
@@ -48,26 +49,20 @@ def screen(
     method = {"size": size, "scorer": scorer and scorer.digest}
     folder = ScreenedFolder(out, json.dumps(method))
     folder.decisions()  # a mistake is named at once; they are read again, as they may change
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        paths = _by_id(images_in(photos), pool)
+    paths = _by_id(images_in(photos, PHOTO_SUFFIXES))
+    with claiming(out):
         records = {name: record for name in paths if (record := folder.recall(name))}
-        new = [name for name in paths if name not in records]
-        landmarks = Landmarks(predictor) if faces and new else None
-        starts = range(0, len(new), _CHUNK)
-        for start in track(starts, f"Examining photographs, {_CHUNK} at a time", len(starts)):
-            names = new[start : start + _CHUNK]
-            found = list(pool.map(lambda name: examine(paths[name], size, landmarks), names))
-            if scorer:
-                score_faces([photo for photo in found if not photo.fault], scorer)
-            records.update(zip(names, pool.map(folder.remember, names, found), strict=True))
-    files = {name: path.relative_to(photos).as_posix() for name, path in paths.items()}
-    table = _verdicts(files, records, folder.decisions(), allow)
-    write_table(folder.table, table)
-    present = table[table["id"].isin(files)]
-    folder.sort(dict(zip(present["id"], present["kept"], strict=True)))
-    folder.draw_sheets(present)
-    made = {"format": FORMAT, "version": VERSION, "allow": sorted(allow), **method}
-    write_text(out / "screening.json", json.dumps(made, indent=2))
+        if new := {name: path for name, path in paths.items() if name not in records}:
+            landmarks = Landmarks(predictor) if faces else None
+            records |= _examine_all(new, folder, size, scorer, landmarks)
+        files = {name: as_text(path.relative_to(photos).as_posix()) for name, path in paths.items()}
+        table = _verdicts(files, records, folder.decisions(), allow)
+        write_table(folder.table, table)
+        present = table[table["id"].isin(files)]
+        folder.sort(dict(zip(present["id"], present["kept"], strict=True)))
+        folder.draw_sheets(present)
+        made = {"format": FORMAT, "version": VERSION, "allow": sorted(allow), **method}
+        write_text(out / "screening.json", json.dumps(made, indent=2))
     return present
 
 
@@ -80,14 +75,33 @@ def _check(photos: Path, out: Path, size: int, allow: Collection[str]) -> None:
         raise GenrcError(f"{photos} and {out} overlap. Name a separate folder for the results.")
 
 
-def _by_id(paths: list[Path], pool: Executor) -> dict[str, Path]:
+def _by_id(paths: list[Path]) -> dict[str, Path]:
     """An id comes from a file's content, so that it outlasts a change of name."""
     found, copies = {}, Counter[str]()
-    digests = track(pool.map(file_digest, paths), "Listing photographs", len(paths))
-    for digest, path in zip(digests, paths, strict=True):
+    for digest, path in with_digests(paths):
         copies[name := f"p{digest[:10]}"] += 1
         found[name if copies[name] == 1 else f"{name}-{copies[name]}"] = path
     return found
+
+
+def _examine_all(
+    paths: dict[str, Path],
+    folder: ScreenedFolder,
+    size: int,
+    scorer: Scorer | None,
+    landmarks: Landmarks | None,
+) -> dict[str, Record]:
+    """Each record is stored at once, so that an interrupted run does not repeat it."""
+    records: dict[str, Record] = {}
+    ids, starts = list(paths), range(0, len(paths), _CHUNK)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for start in track(starts, f"Examining photographs, {_CHUNK} at a time", len(starts)):
+            names = ids[start : start + _CHUNK]
+            found = list(pool.map(lambda name: examine(paths[name], size, landmarks), names))
+            if scorer:
+                score_faces([photo for photo in found if not photo.fault], scorer)
+            records.update(zip(names, pool.map(folder.remember, names, found), strict=True))
+    return records
 
 
 def _verdicts(

@@ -39,8 +39,8 @@ class Trainer:
         self.average = copy.deepcopy(self.generator)
         self.pass_size = recipe.pass_size(team.size, self.discriminator.options.group_size)
         unfreeze(networks, recipe.freeze)
-        self._painter = Learner(self.generator, recipe.rate, _LENGTH_INTERVAL, team)
-        self._critic = Learner(self.discriminator, recipe.rate, _R1_INTERVAL, team)
+        self._g = Learner(self.generator, recipe.rate, _LENGTH_INTERVAL, team)
+        self._d = Learner(self.discriminator, recipe.rate, _R1_INTERVAL, team)
         self.steps, self.chance = 0, 0.0
         self._mean_length = torch.zeros((), device=team.device)
         self._signs = torch.zeros((), device=team.device)
@@ -57,15 +57,15 @@ class Trainer:
         """Learn from this process's share of a batch (n, size, size, 3). Returns its measures."""
         self._reseed()
         images = torch.tensor(reals, device=self.team.device).permute(0, 3, 1, 2) / 127.5 - 1
-        passes, painter, critic = images.split(self.pass_size), self._painter, self._critic
-        with critic.resting():
-            measures = {"generator_loss": painter.update(self._generator_loss, passes)}
-        if self.steps % painter.interval == 0:
-            measures["path_length"] = painter.update(self._path_length, passes, painter.interval)
+        passes, g, d = images.split(self.pass_size), self._g, self._d
+        with d.resting():
+            measures = {"generator_loss": g.update(self._generator_loss, passes)}
+        if self.steps % g.interval == 0:
+            measures["path_length"] = g.update(self._path_length, passes, g.interval)
         self._real_sign.zero_()
-        measures["discriminator_loss"] = critic.update(self._discriminator_loss, passes)
-        if self.steps % critic.interval == 0 and self.recipe.gamma:
-            measures["r1"] = critic.update(self._r1, passes, critic.interval)
+        measures["discriminator_loss"] = d.update(self._discriminator_loss, passes)
+        if self.steps % d.interval == 0 and self.recipe.gamma:
+            measures["r1"] = d.update(self._r1, passes, d.interval)
         self.steps += 1
         for shared in (self._real_sign, self._mean_length, self.generator.mean_w()):
             self.team.mean(shared)
@@ -81,10 +81,10 @@ class Trainer:
         reals, times = torch.zeros(count, 3, size, size, device=self.team.device), [0.0]
         while len(times) < 4 and times[-1] < 5:  # the first passes are slow, which long ones hide
             start = time.perf_counter()
-            with self._critic.resting():
+            with self._d.resting():
                 self._generator_loss(reals).backward()
             self._discriminator_loss(reals).backward()
-            self._critic.weights[0].grad.sum().item()  # type: ignore[union-attr]  # waits for a GPU
+            self._d.weights[0].grad.sum().item()  # type: ignore[union-attr]  # waits for a GPU
             times.append(time.perf_counter() - start)
         self.generator.zero_grad()
         self.discriminator.zero_grad()
@@ -109,28 +109,28 @@ class Trainer:
             "generator": self.generator,
             "discriminator": self.discriminator,
             "average": self.average,
-            "generator_optimizer": self._painter.optimizer,
-            "discriminator_optimizer": self._critic.optimizer,
+            "generator_optimizer": self._g.optimizer,
+            "discriminator_optimizer": self._d.optimizer,
         }
 
     def _generator_loss(self, reals: Tensor) -> Tensor:
-        return losses.called_real(self._judge(self._paint(self._latents(len(reals)))))
+        return losses.called_real(self._discriminate(self._synthesize(self._latents(len(reals)))))
 
     def _path_length(self, reals: Tensor) -> Tensor:
         latents = self._latents(max(len(reals) // 2, 1))
-        images = self._paint(latents)
+        images = self._synthesize(latents)
         return losses.path_length(images, latents, self._normal(*images.shape), self._mean_length)
 
     def _discriminator_loss(self, reals: Tensor) -> Tensor:
         with torch.no_grad():
-            fakes = self._paint(self._latents(len(reals)))
-        logits = self._judge(reals)
+            fakes = self._synthesize(self._latents(len(reals)))
+        logits = self._discriminate(reals)
         self._real_sign += logits.detach().sign().mean()
-        return losses.called_real(logits) + losses.called_fake(self._judge(fakes))
+        return losses.called_real(logits) + losses.called_fake(self._discriminate(fakes))
 
     def _r1(self, reals: Tensor) -> Tensor:
         reals = reals.detach().requires_grad_()
-        return losses.r1(self._judge(reals), reals, self.recipe.gamma)
+        return losses.r1(self._discriminate(reals), reals, self.recipe.gamma)
 
     def _latents(self, count: int) -> Tensor:
         """W+ whose later rows mostly come from a second z. Moves the stored mean w."""
@@ -142,11 +142,11 @@ class Trainer:
         rows = torch.arange(generator.rows, device=self.team.device)[:, None]
         return torch.where(rows < int(cut), first, second)
 
-    def _paint(self, latents: Tensor) -> Tensor:
+    def _synthesize(self, latents: Tensor) -> Tensor:
         noise = [self._normal(len(latents), 1, *stored.shape) for stored in self.generator.noise]
         return self.generator.synthesize(latents, noise=noise).float()
 
-    def _judge(self, images: Tensor) -> Tensor:
+    def _discriminate(self, images: Tensor) -> Tensor:
         images = augment(images, self.chance, self._random)
         return self.discriminator(images.contiguous(memory_format=torch.channels_last))
 
@@ -166,7 +166,7 @@ class Trainer:
         if self.new:  # so that the random weights are soon forgotten
             half_life = min(half_life, _RAMP * self.shown)
         share = 1 - 0.5 ** (self.recipe.batch / half_life)
-        for kept, weight in zip(self.average.parameters(), self._painter.weights, strict=True):
+        for kept, weight in zip(self.average.parameters(), self._g.weights, strict=True):
             kept.lerp_(weight, share)
         self.average.mean_w().copy_(self.generator.mean_w())
 

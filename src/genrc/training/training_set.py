@@ -7,44 +7,29 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from genrc.core.arrays import Indices, Pixels
 from genrc.core.errors import GenrcError
-from genrc.core.files import file_digest
-from genrc.core.pictures import SUFFIXES, files_in, open_image
+from genrc.core.pictures import open_image
 from genrc.core.progress import track
 from genrc.core.seeds import stream
 from genrc.generators.threads import in_order
+from genrc.photos.alignment import central_square
+from genrc.training.image_folders import AHEAD, images_in, with_digests
 from genrc.training.recipe import Recipe
 from genrc.training.team import Team
 
 _BYTES_KEPT = 2**30
-_AHEAD = 16
-
-
-def images_in(folder: Path) -> list[Path]:
-    """The image files in a folder and below it, of which there must be some."""
-    if paths := files_in(folder, SUFFIXES):
-        return paths
-    raise GenrcError(f"{folder} has no images ({', '.join(SUFFIXES)}).")
-
-
-def central_square(image: Image.Image, size: int) -> Image.Image:
-    """The largest square about an image's centre, at `size` pixels."""
-    return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS)
 
 
 class TrainingSet:
     """A folder's images at `size` pixels. They are read on `pool`, and kept if they are few."""
 
     def __init__(self, folder: Path, size: int, pool: Executor) -> None:
-        paths, self.size, self._pool = images_in(folder), size, pool
-        digests = track(in_order(pool, file_digest, paths, _AHEAD), "Listing images", len(paths))
-        listed = sorted(zip(digests, paths, strict=True))
+        self.size, self._pool, listed = size, pool, sorted(with_digests(images_in(folder)))
         self._paths = [path for _, path in listed]
         self.digest = hashlib.sha256("".join(digest for digest, _ in listed).encode()).hexdigest()
-        fits = 3 * size**2 * len(paths) <= _BYTES_KEPT
+        fits = 3 * size**2 * len(listed) <= _BYTES_KEPT
         self._image = lru_cache(None if fits else 0)(self._read)
 
     def __len__(self) -> int:
@@ -52,7 +37,7 @@ class TrainingSet:
 
     def check(self) -> None:
         """Read every image, so that a bad one cannot stop a run that is under way."""
-        images = in_order(self._pool, self._image, range(len(self)), _AHEAD)
+        images = in_order(self._pool, self._image, range(len(self)), AHEAD)
         for _ in track(images, "Checking images", len(self)):
             pass
 
@@ -65,10 +50,8 @@ class TrainingSet:
             return random.permutation(len(self)), random.integers(2, size=len(self))
 
         def batch(step: int) -> Pixels:
-            images = []
-            for shown in range(step * recipe.batch, (step + 1) * recipe.batch)[
-                team.rank :: team.size
-            ]:
+            images, first = [], step * recipe.batch
+            for shown in range(first + team.rank, first + recipe.batch, team.size):
                 number, place = divmod(shown, len(self))
                 indices, mirrored = order(number)
                 image = self._image(int(indices[place]))
