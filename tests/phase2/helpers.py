@@ -10,7 +10,7 @@ PHASE_TWO = {"phase": "2"}
 class Swatches:
     """Renders a latent's first three numbers as a colour."""
 
-    digest, space, rendered = "swatches", None, 0
+    digest, dtype, space, rendered = "swatches", "float32", None, 0
 
     def render_each(self, latents, finish):
         for index, latent in enumerate(latents):

@@ -24,6 +24,10 @@ def serve(
         str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
     workers: Annotated[int, typer.Option(min=1, max=64, help="How many processes serve.")] = 1,
+    new_secret: Annotated[
+        bool,
+        typer.Option("--new-secret", help="Replace the researcher's, preview and pilot links."),
+    ] = False,
 ) -> None:
     """Run the task and the researcher's page.
 
@@ -39,7 +43,7 @@ def serve(
         typer.echo(f"Researcher's page   {links['researcher']}  (keep this link secret)")
         typer.echo("Press Ctrl+C to stop. Answers are saved as they are given.")
 
-    genrc.Study(folder).serve(port, host, workers=workers, ready=ready)
+    genrc.Study(folder).serve(port, host, workers=workers, new_secret=new_secret, ready=ready)
     next_step("see who took part", "status", folder)
 
 

@@ -1,7 +1,11 @@
 """The entry point, and the only place where an error becomes an exit code."""
 
+import errno
 import io
+import os
+import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -21,6 +25,12 @@ from genrc.cli import (
 )
 from genrc.core.errors import GenrcError
 from genrc.core.version import VERSION
+
+_INTERRUPTED = 130
+_ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: " Free some space, and run the command again.",
+    errno.EACCES: " Check who may use it, and close any program that has it open.",
+}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -64,12 +74,43 @@ def genrc(
 
 def main() -> None:
     """Run a command, and report what the user can fix without a traceback."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # As it is, Python could not open a file with an accent in its name.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    sys.unraisablehook = _interrupt_again
     try:
         app(prog_name="genrc")
-    except GenrcError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}.")
+    except BaseException as error:
+        if _is_interruption(error):
+            typer.echo("Interrupted. Run the command again to finish.", err=True)
+            sys.exit(_INTERRUPTED)
+        if isinstance(error, GenrcError | OSError | MemoryError):
+            sys.exit(f"Error: {_cause(error)}")
+        raise
+
+
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """A Ctrl+C that comes during garbage collection would be printed and then ignored."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Typer, and libraries that are caught while loading, turn Ctrl+C into other errors."""
+    if error is None or isinstance(error, KeyboardInterrupt):
+        return error is not None
+    return _is_interruption(error.__context__)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "This computer ran out of memory. Close other programs, or try a smaller input."
+    if not isinstance(error, OSError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}.{_ADVICE.get(error.errno, '')}"

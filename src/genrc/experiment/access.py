@@ -29,10 +29,10 @@ def personal_link(token: str, phase: int) -> str:
 class Keys:
     """None of the keys gives away the secret or another key."""
 
-    def __init__(self, secret: str, stimuli_digest: str) -> None:
+    def __init__(self, secret: str, first_secret: str, stimuli_digest: str) -> None:
         self.secret = secret
         #: Tells studies apart in a browser's storage when they are served at one address.
-        self.study = _derived(secret, "study")
+        self.study = _derived(first_secret, "study")
         self.of: dict[Source, str] = {
             "preview": _derived(secret, "preview"),
             "pilot": _derived(secret, "pilot"),

@@ -50,7 +50,7 @@ class Experiment:
             self._rating.prepare(db)
             for version, text in self._pages.consent_forms.items():
                 people.keep_consent(db, version, text)
-            self.keys = Keys(people.secret(db), digest)
+            self.keys = Keys(people.secret(db), people.first_secret(db), digest)
         self.door = Door(settings, digest, self.keys, self._rating, self._since)
         self._sessions = Sessions(settings, ids, digest, self.door, self._rating)
         self.recruiter = self.door.recruiters[1]
@@ -95,10 +95,14 @@ class Experiment:
         visitor = self.door.visitor(arrival)
         return notice("no_consent", self.door.exit("no_consent", visitor) if visitor else None)
 
-    def enrol(self, enrolment: Enrolment) -> Page:
-        """Give someone who consents a condition and a plan, unless they have them already."""
+    def enrol(self, enrolment: Enrolment, check_current: Callable[[], None] = lambda: None) -> Page:
+        """Give someone who consents a condition and a plan, unless they have them already.
+
+        `check_current` raises if the stimuli have been replaced, which cannot happen after it.
+        """
         with self.database.writing() as db:
             people.lock(db)
+            check_current()
             admitted = self._admit(db, enrolment)
             if not isinstance(admitted, Visitor):
                 return admitted

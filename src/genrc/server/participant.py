@@ -63,8 +63,7 @@ class ParticipantRoutes:
         simulated = self._experiment.keys.source(enrolment.query) == "simulated"
         limit = self._simulated_limit if simulated else self._limit
         limit.count(request.client.host if request.client else "")
-        self._check_current()
-        return reply(await self._in_turn(self._experiment.enrol, enrolment))
+        return reply(await self._in_turn(self._experiment.enrol, enrolment, self._check_current))
 
     async def _image(self, request: Request) -> Response:
         typed = request.path_params["position"]

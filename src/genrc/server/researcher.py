@@ -12,6 +12,9 @@ from genrc.experiment.experiment import Experiment
 from genrc.experiment.messages import Search
 from genrc.experiment.status import Status, read_status
 from genrc.server.http import bearer, read, reply
+from genrc.store import people
+
+_WRONG_SECRET = "Open this page by the whole link that genrc serve printed."
 
 
 class ResearcherRoutes:
@@ -35,11 +38,13 @@ class ResearcherRoutes:
 
     async def _status(self, request: Request) -> Status:
         if not same(bearer(request), self._experiment.keys.secret):
-            raise HTTPException(403, "Open this page by the whole link that genrc serve printed.")
+            raise HTTPException(403, _WRONG_SECRET)
         return await asyncio.to_thread(self._read)
 
     def _read(self) -> Status:
         with self._experiment.database.reading() as db:
+            if people.secret(db) != self._experiment.keys.secret:  # Another server replaced it.
+                raise HTTPException(403, _WRONG_SECRET)
             return read_status(db, self._experiment.settings, self._experiment.clock())
 
 

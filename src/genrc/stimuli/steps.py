@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from genrc.core.arrays import Floats
+from genrc.core.arrays import Floats, unit
 from genrc.core.axes import TraitAxes
 from genrc.core.settings.images import ImageSettings
 from genrc.core.visual_model import VisualModel
@@ -34,16 +34,12 @@ def step_statuses(
     if axes:
         origin, step = (x.reshape(-1, len(axes.centre)).mean(axis=0) for x in (origin, step))
         centre = axes.centre
-        spread = float(np.sqrt(_unit(step) @ axes.covariance @ _unit(step)))
+        spread = float(np.sqrt(unit(step) @ axes.covariance @ unit(step)))
         if not settings.about_age:
             childlike = axes.child_chance(origin + np.outer(values, step)) > _CHILDLIKE_FROM
-    distances = np.vdot(origin - centre, _unit(step)) + values * np.linalg.norm(step)
+    distances = np.vdot(origin - centre, unit(step)) + values * np.linalg.norm(step)
     outside = np.abs(distances) > settings.range * spread * (1 + 1e-9)
     return [
         "childlike" if child else "out-of-range" if far else "ok"
         for child, far in zip(childlike, outside, strict=True)
     ]
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / (np.linalg.norm(vector) or 1)

@@ -1,5 +1,6 @@
 """Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
 
+import logging
 import os
 import sqlite3
 import threading
@@ -16,6 +17,9 @@ from genrc.store.tables import REVISION
 _WAIT_SECONDS = 15
 _MIGRATION_LOCK = 0x67656E7263
 _PERSONAL_TABLES = "participants, identities, sessions, plans, answers, makers, items, showings"
+
+# Without a handler, the pool prints a traceback for errors that it raises as well.
+logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
 
 class Unavailable(GenrcError):
@@ -86,9 +90,7 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
-            # Later lines of a driver's message can quote people's data.
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable(f"{self.name} cannot be used: {cause}.") from None
+            raise Unavailable(f"{self.name} cannot be used: {cause_of(error)}.") from None
 
     def _check_file(self) -> None:
         """SQLite would go on writing to a file that has been deleted, and report success."""
@@ -124,6 +126,14 @@ class Database:
                     f"{self.name} was made by a newer genrc or by another program. "
                     "Upgrade genrc, or give the study a database of its own."
                 ) from None
+
+
+def cause_of(error: Exception) -> str:
+    """The first line of a driver's message. Later ones can quote people's data."""
+    cause = str(getattr(error, "orig", error)).partition("\n")[0]
+    if cause in ("database or disk is full", "disk I/O error"):
+        return f"{cause}. Make sure that the disk has free space"
+    return cause
 
 
 def _sqlite(path: Path) -> sa.Engine:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from genrc.core.progress import track
-from genrc.store.database import Unavailable
+from genrc.store import facts, tables
+from genrc.store.database import Unavailable, cause_of
 from genrc.store.records import Identity, Session
-from genrc.store.tables import answers, facts, identities, participants, plans, sessions
+from genrc.store.tables import answers, identities, participants, plans, sessions
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,43 +23,31 @@ _ROWS_A_STATEMENT = 100
 
 def fingerprints(db: sa.Connection) -> dict[str, int]:
     """The session that each set of imported answers went into. It may have been erased since."""
-    rows = db.execute(sa.select(facts).where(facts.c.name.startswith(_FINGERPRINT)))
-    return {name.removeprefix(_FINGERPRINT): int(session) for name, session in rows}
+    return {text: int(session) for text, session in facts.starting_with(db, _FINGERPRINT).items()}
 
 
 def forget(db: sa.Connection, ids: Collection[int], keeping: Collection[str]) -> None:
     """Delete some sessions' fingerprints, bar those named."""
     chosen = set(ids)
     old = [text for text, at in fingerprints(db).items() if at in chosen and text not in keeping]
-    _delete(db, facts.c.name, [_FINGERPRINT + text for text in old])
+    _delete(db, tables.facts.c.name, [_FINGERPRINT + text for text in old])
 
 
 def session_ids(db: sa.Connection, count: int) -> range:
     """Ids that no session has had. Call `people.lock` first."""
-    last = _counter(db, "sessions")
-    _set_counter(db, "sessions", last + count)
-    return range(last + 1, last + count + 1)
+    last = facts.count(db, "sessions", count)
+    return range(last - count + 1, last + 1)
 
 
 def pseudonyms(db: sa.Connection, count: int, taken: Collection[str]) -> Iterator[str]:
     """Participant ids that nobody has had. Call `people.lock` first."""
-    number, names = _counter(db, "imported"), list[str]()
+    number, names = int(facts.read(db, "imported") or 0), list[str]()
     while len(names) < count:
         number += 1
         if (name := f"imported{number:04}") not in taken:
             names.append(name)
-    _set_counter(db, "imported", number)
+    facts.write(db, "imported", number or None)
     return iter(names)
-
-
-def _counter(db: sa.Connection, name: str) -> int:
-    return int(db.scalar(sa.select(facts.c.value).where(facts.c.name == name)) or 0)
-
-
-def _set_counter(db: sa.Connection, name: str, value: int) -> None:
-    _delete(db, facts.c.name, [name])
-    if value:
-        db.execute(facts.insert(), {"name": name, "value": str(value)})
 
 
 def answers_of(db: sa.Connection, session: int) -> list[tuple[Any, ...]]:
@@ -95,7 +84,9 @@ def put(
         identities: [{"participant": name, **own._asdict()} for name, own in who.items()],
         sessions: [{name: getattr(session, name) for name in fields} for session, _ in given],
         plans: [{"session": session.id, "trials": []} for session, _ in given],
-        facts: [{"name": _FINGERPRINT + text, "value": str(at)} for text, at in prints.items()],
+        tables.facts: [
+            {"name": _FINGERPRINT + text, "value": str(prints[text])} for text in prints
+        ],
     }
     for table, values in rows.items():
         if values:
@@ -127,8 +118,7 @@ def insert_answers(
             values = ", ".join([one] * len(chunk))
             cursor.execute(f"INSERT INTO {target} VALUES {values}", [*chain.from_iterable(chunk)])
     except db.dialect.loaded_dbapi.Error as error:
-        cause = str(error).partition("\n")[0]
-        raise Unavailable(f"The database took none of the answers: {cause}.") from None
+        raise Unavailable(f"The database took none of the answers: {cause_of(error)}.") from None
 
 
 def _delete(db: sa.Connection, column: sa.Column[Any], values: Collection[object]) -> None:

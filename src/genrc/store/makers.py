@@ -7,23 +7,22 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from genrc.store import people
+from genrc.store import facts, people
 from genrc.store.records import Item, Maker, Session, Source
-from genrc.store.tables import facts, items, makers, participants, sessions, showings
+from genrc.store.tables import items, makers, participants, sessions, showings
 
 _RECIPE = "phase2"
 
 
 def recipe(db: sa.Connection) -> dict[str, Any] | None:
     """The settings that Phase II was built with, if it has been built."""
-    stored = db.scalar(sa.select(facts.c.value).where(facts.c.name == _RECIPE))
+    stored = facts.read(db, _RECIPE)
     return json.loads(stored) if stored else None
 
 
 def set_recipe(db: sa.Connection, values: Mapping[str, Any]) -> None:
     """Record the settings that Phase II is built with."""
-    db.execute(facts.delete().where(facts.c.name == _RECIPE))
-    db.execute(facts.insert(), {"name": _RECIPE, "value": json.dumps(values)})
+    facts.write(db, _RECIPE, json.dumps(values))
 
 
 def put(

@@ -1,17 +1,20 @@
 """Enrolling people, and finding and changing their sessions."""
 
+import secrets
 from collections.abc import Collection, Sequence
 from functools import cache
 
 import sqlalchemy as sa
 
+from genrc.store import facts, tables
 from genrc.store.records import Identity, Session, Source, Trial
-from genrc.store.tables import consents, facts, identities, participants, plans, sessions
+from genrc.store.tables import consents, identities, participants, plans, sessions
 
 _SESSIONS = sa.select(sessions, participants.c.source).join(participants).order_by(sessions.c.id)
 _BY_TOKEN = _SESSIONS.where(sessions.c.token == sa.bindparam("token"))
 _PLAN = sa.select(plans.c.trials).where(plans.c.session == sa.bindparam("id"))
 _CHANGE_PLAN = plans.update().where(plans.c.session == sa.bindparam("id"))
+_FIRST_SECRET = sa.select(tables.facts.c.value).filter_by(name="secret")
 _PREFIXES = {"real": "p", "simulated": "sim"}
 
 # Thousands of plans hold the same few hundred trials.
@@ -19,13 +22,24 @@ _shared_trial = cache(Trial)
 
 
 def secret(db: sa.Connection) -> str:
-    """The study's secret, which opens the researcher's page."""
-    return db.execute(sa.select(facts.c.value).where(facts.c.name == "secret")).scalar_one()
+    """The secret that opens the researcher's page."""
+    return facts.read(db, "new secret") or first_secret(db)
+
+
+def first_secret(db: sa.Connection) -> str:
+    """The secret that the database was made with, which tells it from every other."""
+    return db.execute(_FIRST_SECRET).scalar_one()
+
+
+def replace_secret(db: sa.Connection) -> None:
+    """Let no earlier secret open the researcher's page."""
+    lock(db)
+    facts.write(db, "new secret", secrets.token_urlsafe(32))
 
 
 def lock(db: sa.Connection) -> None:
     """Make every other transaction that calls this wait until this one ends."""
-    db.execute(sa.select(facts.c.name).where(facts.c.name == "secret").with_for_update())
+    db.execute(_FIRST_SECRET.with_for_update())
 
 
 def keep_consent(db: sa.Connection, version: str, text: str) -> None:
@@ -47,22 +61,15 @@ def consent_texts(db: sa.Connection) -> dict[str, str]:
 
 def new_ids(db: sa.Connection, source: Source) -> tuple[int, str]:
     """Ids for a session and its participant that nobody has had. Call `lock` first."""
-    name = f"{_PREFIXES.get(source, source)}{_count(db, source):04}"
-    while db.scalar(sa.select(participants.c.id).filter_by(id=name)):  # an imported person's
-        name = f"{_PREFIXES.get(source, source)}{_count(db, source):04}"
-    return new_session_id(db), name
+    while True:
+        name = f"{_PREFIXES.get(source, source)}{facts.count(db, source):04}"
+        if not db.scalar(sa.select(participants.c.id).filter_by(id=name)):  # an imported person's
+            return new_session_id(db), name
 
 
 def new_session_id(db: sa.Connection) -> int:
     """An id that no session has had. Call `lock` first."""
-    return _count(db, "sessions")
-
-
-def _count(db: sa.Connection, name: str) -> int:
-    number = int(db.scalar(sa.select(facts.c.value).where(facts.c.name == name)) or 0) + 1
-    change = facts.insert() if number == 1 else facts.update().where(facts.c.name == name)
-    db.execute(change, {"name": name, "value": str(number)})
-    return number
+    return facts.count(db, "sessions")
 
 
 def add(db: sa.Connection, session: Session, plan: Sequence[Trial], who: Identity | None) -> None:
@@ -92,7 +99,8 @@ def erase(db: sa.Connection, participant: str) -> None:
 def erase_sources(db: sa.Connection, sources: Collection[Source]) -> int:
     """Delete everyone from some sources, and number the next from 1. Returns how many went."""
     lock(db)
-    db.execute(facts.delete().where(facts.c.name.in_(sources)))
+    for source in sources:
+        facts.write(db, source, None)
     return db.execute(participants.delete().where(participants.c.source.in_(sources))).rowcount
 
 
@@ -103,6 +111,14 @@ def erase_ratings(db: sa.Connection, sources: Collection[Source]) -> None:
     db.execute(sessions.delete().where(sessions.c.phase == 2, raters))
     left = participants.c.id.not_in(sa.select(sessions.c.participant))
     db.execute(participants.delete().where(theirs, left))
+
+
+def undo_last(db: sa.Connection, visit: Sequence[Session]) -> None:
+    """Delete the newest person's visit, so that the next to come takes their place and id."""
+    db.execute(sessions.delete().where(sessions.c.id.in_([session.id for session in visit])))
+    if not by_phase(db, visit[0].participant):
+        erase(db, visit[0].participant)
+        facts.count(db, visit[0].source, -1)
 
 
 def by_token(db: sa.Connection, token: str) -> Session | None:

@@ -19,8 +19,7 @@ class Analyzing(Verbs):
         """
         from genrc.study.results import analyze
 
-        folder = self._folder()
-        with folder.writing():
+        with self._changing() as folder:
             return analyze(folder, images=images)
 
     def power(self, **assumptions: Any) -> "Power":

@@ -40,11 +40,12 @@ def participants(folder: StudyFolder, phase: int = 1) -> "pd.DataFrame":
 def has_answers(folder: StudyFolder) -> set[str]:
     """The sources, previews aside, from which someone has begun the study."""
     with reading(folder) as db:
-        return (
-            {str(session.source) for session in people.everyone(db, None)} - {"preview"}
-            if db
-            else set()
-        )
+        return sources_in(db) if db else set()
+
+
+def sources_in(db: Connection) -> set[str]:
+    """As `has_answers`, within a transaction."""
+    return {str(session.source) for session in people.everyone(db, None)} - {"preview"}
 
 
 def discard_simulated(folder: StudyFolder) -> int:

@@ -1,13 +1,12 @@
 """Writing a study as an archive: a copy of it without what is private, analysed afresh."""
 
 import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from genrc.analysis.phase_two.slopes import PUBLISHED
 from genrc.core.errors import GenrcError
-from genrc.core.files import replacing, write_text
+from genrc.core.files import flush, scratch_folder, write_text
 from genrc.core.settings.study import Settings
 from genrc.core.settings.writing import as_toml
 from genrc.exchange.archive.answers import copy_shared, free_text
@@ -16,10 +15,11 @@ from genrc.experiment.questionnaire import Questionnaire
 from genrc.experiment.texts import STARTER, read_questionnaire
 from genrc.stimuli.saved import recipe
 from genrc.study import answers, ratings
-from genrc.study.continua import draw_continua
+from genrc.study.continua import Continua, KeyedModels
 from genrc.study.exporting import Exported, write_items
 from genrc.study.folder import StudyFolder
-from genrc.study.results import KeyedModels, Results, analyze
+from genrc.study.locking import writing_into
+from genrc.study.results import Results, analyze
 from genrc.study.storage import open_database, reading
 
 _AXES = "axes.npz"
@@ -30,16 +30,15 @@ def export_archive(folder: StudyFolder, to: Path | None, *, with_text: bool) -> 
     path = to or folder.results_dir / "archive"
     if to and to.exists() and (to.is_file() or any(to.iterdir())):
         raise GenrcError(f"{to} exists already. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as work:
-        copy = StudyFolder(Path(work) / "archive")
+    with scratch_folder(path.parent) as work, writing_into(folder, path.parent):
+        copy = StudyFolder(work / "archive")
         withheld = _write(folder, copy, with_text)
         if path.suffix.lower() == ".zip":
-            with replacing(path) as scratch:
-                shutil.move(shutil.make_archive(str(copy.root), "zip", copy.root), scratch)
+            flush(made := Path(shutil.make_archive(str(copy.root), "zip", copy.root)))
+            made.replace(path)
         else:
             if path.exists():
-                path.replace(Path(work) / "earlier")
+                path.replace(work / "earlier")
             copy.root.replace(path)
     return Exported(path, "look it over, and upload it to a data repository", sorted(withheld))
 
@@ -129,4 +128,4 @@ def _copy_continua(folder: StudyFolder, copy: StudyFolder, results: Results) -> 
     }
     drawn = StudyFolder(copy.root)
     drawn.settings = copy.settings.model_copy(update={"generator": folder.settings.generator})
-    draw_continua(drawn, {**groups, **people}, images=False)
+    Continua(drawn, {**groups, **people}, images=False).draw()

@@ -1,10 +1,13 @@
 """What each group of a study's verbs starts from."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from genrc.core.settings.study import Settings
 from genrc.study.folder import StudyFolder
+from genrc.study.locking import changing
 
 
 class Verbs:
@@ -23,3 +26,8 @@ class Verbs:
 
     def _folder(self) -> StudyFolder:
         return StudyFolder(self.path)
+
+    @contextmanager
+    def _changing(self) -> Iterator[StudyFolder]:
+        with changing(folder := self._folder()):
+            yield folder

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,16 +31,18 @@ class Collecting(Verbs):
         host: str = "127.0.0.1",
         *,
         workers: int = 1,
+        new_secret: bool = False,
         ready: Callable[[dict[str, str]], None] = _print_links,
     ) -> None:
         """Run the task and the researcher's page until interrupted. Port 0 picks a free one.
 
         `ready` is given the links for "participants", "preview", "pilot" and "researcher", and
-        once Phase II exists, the first three again with "phase2_" in front.
+        once Phase II exists, the first three again with "phase2_" in front. `new_secret`
+        replaces the researcher's, preview and pilot links; participants' links stay as they are.
         """
         from genrc.study.serving import serve
 
-        serve(self._folder(), host, port, workers, ready)
+        serve(self._folder(), host, port, ready, workers=workers, new_secret=new_secret)
 
     def simulate(
         self,
@@ -62,12 +65,13 @@ class Collecting(Verbs):
         from genrc.study import simulating
 
         simulating.check_request(participants, url, pace, replace, phase)
-        folder = self._folder()
-        phase = phase or simulating.usual_phase(folder, replace)
-        crowd = simulating.crowd_for(folder, reliability, shared, phase)
-        if url:
-            return simulating.over_http(url, crowd, participants, pace)
-        return simulating.in_process(folder, crowd, participants, replace)
+        with nullcontext(self._folder()) if url else self._changing() as folder:
+            phase = phase or simulating.usual_phase(folder, replace)
+            crowd = simulating.crowd_for(folder, reliability, shared, phase)
+            if url:
+                return simulating.over_http(url, crowd, participants, pace)
+            request = [participants, reliability, shared, phase, replace]
+            return simulating.in_process(folder, crowd, participants, replace, request)
 
     def trials(self) -> "pd.DataFrame":
         """A row for every stored Phase I answer, repeats and unfinished sessions too.

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,9 @@ FORMAT = 1
 COLUMNS = ["condition", "participant", "value", "status", "image", "thumbnail"]
 _THUMBNAIL_SIZE, _STRIP_TILE_SIZE = 192, 256
 _MODELS_AT_ONCE = 200
+
+#: Models by condition and participant, with None for a condition's group.
+KeyedModels = Mapping[tuple[str, str | None], VisualModel]
 
 
 @dataclass(frozen=True)
@@ -73,37 +77,61 @@ class _Continuum:
         return f"← {labels.opposite}", self.participant or "group", f"{labels.target} →"
 
 
-def draw_continua(
-    folder: StudyFolder, models: Mapping[tuple[str, str | None], VisualModel], *, images: bool
-) -> pd.DataFrame:
-    """A row for each step of each model, keyed by condition and participant (None for a group).
+class Continua:
+    """The steps of models that are keyed by condition and participant (None for a group).
 
-    Childlike steps are never rendered. With no generator, the steps' latents are saved instead.
+    Childlike steps are never rendered. Making this changes nothing on disk.
     """
-    settings, results = folder.settings, folder.results_dir
-    generator = folder.figure_generator() if images else None
-    axes = folder.axes(generator.space if generator else folder.stimuli.space)
-    centre = folder.stimuli.latents.mean(axis=0)
-    continua = [
-        _Continuum(*key, model, step_statuses(model, settings.images, axes, centre), settings)
-        for key, model in models.items()
-    ]
-    _remove_stale(continua, results, rendering=generator is not None)
-    if generator:
-        for start in range(0, len(continua), _MODELS_AT_ONCE):
-            _render(continua[start : start + _MODELS_AT_ONCE], generator, results)
-        for continuum in track(continua, "Labelling continua", len(continua)):
-            _write_strip(continuum, generator, results)
-    rows = []
-    for c in continua:
-        files = c.files if generator else {}
-        for i, (value, status) in enumerate(zip(settings.images.values, c.statuses, strict=True)):
-            rows.append((c.condition, c.participant or "", value, status, *files.get(i, ("", ""))))
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    (results / "continua.npz").unlink(missing_ok=True)
-    if settings.generator == NO_GENERATOR and continua:
-        _save_latents(continua, table, results / "continua.npz")
-    return table
+
+    def __init__(self, folder: StudyFolder, models: KeyedModels, *, images: bool) -> None:
+        self._settings, self._results = folder.settings, folder.results_dir
+        self._generator = folder.figure_generator() if images else None
+        axes = folder.axes(self._generator.space if self._generator else folder.stimuli.space)
+        centre, steps = folder.stimuli.latents.mean(axis=0), self._settings.images
+        self._all = [
+            _Continuum(*key, model, step_statuses(model, steps, axes, centre), self._settings)
+            for key, model in models.items()
+        ]
+
+    @property
+    def changes_images(self) -> bool:
+        """Whether `draw` will add, replace or delete an image."""
+        drawn = {recorded_key(path) for path in self._results.glob("images/**/continuum.jpg")}
+        if self._generator:
+            return drawn != {f"{c.key} {self._generator.digest}" for c in self._all}
+        return not {key.partition(" ")[0] for key in drawn} <= {c.key for c in self._all}
+
+    def draw(self) -> None:
+        """Bring `results/images` in line with the models."""
+        continua, generator, results = self._all, self._generator, self._results
+        _remove_stale(continua, results, rendering=generator is not None)
+        if generator:
+            for start in range(0, len(continua), _MODELS_AT_ONCE):
+                _render(continua[start : start + _MODELS_AT_ONCE], generator, results)
+            for continuum in track(continua, "Labelling continua", len(continua)):
+                _write_strip(continuum, generator, results)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each step of each model."""
+        rows, values = [], self._settings.images.values
+        for c in self._all:
+            files, owner = c.files if self._generator else {}, (c.condition, c.participant or "")
+            for i, (value, status) in enumerate(zip(values, c.statuses, strict=True)):
+                rows.append((*owner, value, status, *files.get(i, ("", ""))))
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def save_latents(self, path: Path) -> None:
+        """In a study without a generator, write the steps' latents to be rendered elsewhere."""
+        continua, table, values = self._all, self.table, self._settings.images.values
+        if self._settings.generator != NO_GENERATOR or not continua:
+            return
+        latents = np.empty((len(table), *continua[0].model.origin.shape), np.float32)
+        for continuum, rows in zip(continua, np.split(latents, len(continua)), strict=True):
+            rows[:] = continuum.latents
+        ids = [f"{c.folder.removeprefix('images/')}/{v:+}" for c in continua for v in values]
+        columns = {name: table[name].tolist() for name in COLUMNS[:4]}
+        save_arrays(path, FORMAT, ids=ids, latents=latents, **columns)
 
 
 def _remove_stale(continua: list[_Continuum], results: Path, *, rendering: bool) -> None:
@@ -138,13 +166,3 @@ def _write_strip(continuum: _Continuum, generator: "Generator", results: Path) -
         tiles.append((results / files[index][0] if index in files else "childlike", label))
     strip = sheet(tiles, columns=len(tiles), size=_STRIP_TILE_SIZE, heading=continuum.heading)
     save_image(strip, path, key)
-
-
-def _save_latents(continua: list[_Continuum], table: pd.DataFrame, path: Path) -> None:
-    latents = np.empty((len(table), *continua[0].model.origin.shape), np.float32)
-    for continuum, rows in zip(continua, np.split(latents, len(continua)), strict=True):
-        rows[:] = continuum.latents
-    values = continua[0].settings.images.values
-    ids = [f"{c.folder.removeprefix('images/')}/{v:+}" for c in continua for v in values]
-    columns = {name: table[name].tolist() for name in COLUMNS[:4]}
-    save_arrays(path, FORMAT, ids=ids, latents=latents, **columns)

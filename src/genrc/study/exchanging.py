@@ -44,8 +44,8 @@ class Exchanging(Verbs):
         people's own words. With `task`, it writes the task for "jspsych", "qualtrics" or
         "psychopy" instead, or with "ratings" Phase II's images.
         """
-        folder, path = self._folder(), Path(to) if to else None
-        with folder.writing():
+        path = Path(to) if to else None
+        with self._changing() as folder:
             if task:
                 from genrc.study.exporting import export_task
 

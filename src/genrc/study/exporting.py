@@ -1,6 +1,5 @@
 """Exporting the task, or Phase II's images, for another tool to show."""
 
-import json
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from genrc.core.arrays import save_arrays
 from genrc.core.errors import GenrcError, some
-from genrc.core.files import write_text
+from genrc.core.files import replacing_together, sweep, write_json
 from genrc.core.seeds import stream
 from genrc.core.settings.collection import TaskSettings
 from genrc.core.tables import write_table
@@ -27,6 +26,7 @@ from genrc.store import makers
 from genrc.store.records import Session
 from genrc.study import ratings
 from genrc.study.folder import StudyFolder
+from genrc.study.locking import writing_into
 from genrc.study.storage import reading
 
 FORMAT = 1
@@ -52,16 +52,19 @@ def export_task(folder: StudyFolder, tool: str, to: Path | None) -> Exported:
         raise GenrcError(f"The task cannot be exported as {tool!r}; use {some([*TOOLS, RATINGS])}.")
     # Phase II's images are made from people's answers, so a withdrawal must erase them.
     path = to or (folder.results_dir / "phase2" if tool == RATINGS else folder.exports_dir / tool)
+    sweep(path)
     if path.exists() and any(path.iterdir()) and not (path / _RECORD).exists():
         raise GenrcError(f"{path} has other files in it. Choose a new folder with --to.")
     if tool == RATINGS and ratings.items(folder).empty:
         raise GenrcError(f"{folder.root} has no Phase II images yet. Run: genrc phase2 DIR")
     task = None if tool == RATINGS else _task(folder)
     record = {"format": FORMAT, "version": VERSION, "stimuli_digest": folder.stimuli.digest}
-    write_text(path / _RECORD, json.dumps(record, indent=2) + "\n")
+    write_json(path / _RECORD, record)
     if task:
         return Exported(path, TOOLS[tool](task, path))
-    write_items(folder, path)
+    earlier = [path / "items.csv", path / "latents.npz", *path.glob("images/item-*.jpg")]
+    with replacing_together(path, earlier) as scratch, writing_into(folder, path):
+        write_items(folder, scratch)
     return Exported(path, f"have the images in {path / 'items.csv'} rated, and run genrc import")
 
 

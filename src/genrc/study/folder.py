@@ -1,13 +1,9 @@
 """Where things are in a study folder, and loading what several verbs need."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from filelock import FileLock, Timeout
 
 from genrc.core.axes import TraitAxes, shipped_axes
 from genrc.core.errors import GenrcError
@@ -18,6 +14,8 @@ from genrc.generators.loading import DEFAULT, load_generator
 from genrc.stimuli.saved import SavedStimuli
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from genrc.generators.generator import Generator
 
 
@@ -33,6 +31,17 @@ class StudyFolder:
         self.data_dir = self.root / "data"
         self.results_dir = self.root / "results"
         self.exports_dir = self.root / "exports"
+        self.backups_dir = self.root / "backups"
+        self.power_dir = self.root / "power"
+        self.database_file = self.data_dir / "answers.sqlite"
+        self.loop_file = self.exports_dir / "qualtrics" / "loop.csv"
+        #: The transaction that every reading shares while `storage.reading` holds one open.
+        self.moment: Connection | None = None
+
+    @property
+    def own_dirs(self) -> list[Path]:
+        """The folders that genrc writes in."""
+        return [path for name, path in vars(self).items() if name.endswith("_dir")]
 
     @cached_property
     def settings(self) -> Settings:
@@ -94,18 +103,6 @@ class StudyFolder:
         if axes.space != space:
             raise GenrcError(f"{path} was calibrated for another generator than this study's.")
         return axes
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Keep other commands from changing the stimuli or results meanwhile."""
-        self.settings  # noqa: B018 - a mistyped folder must not be created for the lock
-        try:
-            with FileLock(self.root / ".lock", timeout=1):
-                yield
-        except Timeout:
-            raise GenrcError(
-                f"Another genrc command is changing {self.root}. Try again when it has finished."
-            ) from None
 
 
 @lru_cache(maxsize=1)

@@ -18,6 +18,7 @@ from genrc.experiment.meaning import judgment
 from genrc.experiment.recipe import adopt, recipe
 from genrc.store import makers, people
 from genrc.study.folder import StudyFolder
+from genrc.study.locking import changing
 from genrc.study.storage import open_database, reading
 
 
@@ -33,7 +34,7 @@ def import_answers(
     if not paths:
         raise GenrcError("Name a file or folder of answers to import.")
     log = Imported()
-    with folder.writing():
+    with changing(folder):
         design = _design(folder, options)
         attempts = read_answers(paths, design, log)
         if dry_run:
@@ -68,7 +69,7 @@ def _design(folder: StudyFolder, given: Mapping[str, Any]) -> Design:
     if given.get("loop"):
         values["loop"] = str(Path(given["loop"]).resolve())
     options = validate(ImportSettings, values, "Import")
-    exported = folder.exports_dir / "qualtrics" / "loop.csv"
+    exported = folder.loop_file
     loop = folder.root / options.loop if options.loop else exported if exported.exists() else None
     judgments = {condition.name: judgment(condition) for condition in settings.conditions}
     return Design(settings, options, _images(folder), folder.stimuli.digest, judgments, loop)

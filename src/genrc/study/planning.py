@@ -1,6 +1,5 @@
 """Power analysis of a study folder or a template, written to a folder of its own."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from genrc.core.arrays import Floats
 from genrc.core.axes import FFHQ, TraitAxes, shipped_axes
 from genrc.core.errors import GenrcError, some
-from genrc.core.files import replacing, write_text
+from genrc.core.files import replacing_together, write_json
 from genrc.core.seeds import stream
 from genrc.core.settings.planning import Assumptions
 from genrc.core.settings.reading import validate
@@ -70,11 +70,7 @@ def power(
     given = _completed(given, settings, len(own) if own else settings.stimuli.count, len(stimuli))
     table = Planner(settings, stimuli, axes, given).table()
 
-    out = Path(out or (folder.root if folder else Path()) / "power")
-    write_table(out / "power.csv", table)
-    for kind, content in draw_power(table).items():
-        with replacing(out / f"power.{kind}") as scratch:
-            scratch.write_bytes(content)
+    out = Path(out or (folder or StudyFolder("")).power_dir)
     record = {
         "format": FORMAT,
         "version": VERSION,
@@ -82,8 +78,19 @@ def power(
         "assumptions": given.model_dump(mode="json"),
         "settings": settings.model_dump(mode="json", exclude={"hosting", "recruiting"}),
     }
-    write_text(out / "record.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+    _save(out, table, record)
     return Power(table, out / "power.png", given, own is None)
+
+
+def _save(out: Path, table: pd.DataFrame, record: dict[str, Any]) -> None:
+    figures = {f"power.{kind}": content for kind, content in draw_power(table).items()}
+    earlier = [out / name for name in ("record.json", "power.csv", *figures)]
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".power.lock"), replacing_together(out, earlier) as scratch:
+        write_table(scratch / "power.csv", table)
+        for name, content in figures.items():
+            (scratch / name).write_bytes(content)
+        write_json(scratch / "record.json", record)
 
 
 def _own_stimuli(folder: StudyFolder) -> StimulusSet | None:

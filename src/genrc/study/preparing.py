@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from genrc.study.base import Verbs
+from genrc.study.locking import copying
 
 if TYPE_CHECKING:
     from genrc.study.making_stimuli import Review
@@ -52,8 +53,7 @@ class Preparing(Verbs):
         from genrc.study.making_stimuli import make_stimuli
         from genrc.study.stand_ins import write_sampled_pool
 
-        folder = self._folder()
-        with folder.writing():
+        with self._changing() as folder, copying(folder):
             write_sampled_pool(folder)
             return make_stimuli(
                 folder,

@@ -1,7 +1,7 @@
 """Analysing a study, and filling its results folder."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from genrc.analysis.phase_one import Findings, analyze_phase_one
 from genrc.analysis.phase_two.findings import RATING_TABLES
 from genrc.core.arrays import save_arrays
 from genrc.core.errors import GenrcError
-from genrc.core.files import replacing, write_text
+from genrc.core.files import delete, replacing_together, write_json, write_text
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
@@ -26,14 +26,13 @@ from genrc.report.page import plain_page, report_page
 from genrc.report.rating_figures import RATING_FIGURES, draw_rating_figures
 from genrc.report.ratings import RatingReport
 from genrc.study import answers
-from genrc.study.continua import draw_continua
+from genrc.study.continua import Continua, KeyedModels
 from genrc.study.folder import StudyFolder
 from genrc.study.rating_results import rating_record, rating_report
+from genrc.study.storage import reading
 
 FORMAT = 1
-
-#: Models by condition and participant, with None for a condition's group.
-KeyedModels = Mapping[tuple[str, str | None], VisualModel]
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -48,56 +47,65 @@ class Results:
 
 
 def analyze(folder: StudyFolder, *, images: bool) -> Results:
-    """Work everything out first, so that a failure leaves the earlier tables and report whole."""
+    """The earlier results stay whole until the new ones are written, or one of their images is."""
     if folder.settings.phase2.design == "plain":
         return _analyze_plain(folder)
     stimuli, out = folder.stimuli, folder.results_dir
     axes = folder.axes(stimuli.space)
-    findings = analyze_phase_one(stimuli, *_answers(folder), folder.settings, axes)
+    with reading(folder):
+        trials, participants = answers.trials(folder), answers.participants(folder)
+        if trials.empty:
+            raise _no_answers(folder)
+        findings = analyze_phase_one(stimuli, trials, participants, folder.settings, axes)
+        ratings = rating_report(folder, findings.tables["participants"])
     groups: KeyedModels = {(name, None): model for name, model in findings.groups.items()}
     people: KeyedModels = {
         (name, person): model
         for name, models in findings.models.items()
         for person, model in models.items()
     }
-    continua = draw_continua(folder, {**groups, **people}, images=images)
-    ratings = rating_report(folder, findings.tables["participants"])
-    tables = findings.tables | {"continua": continua} | _rating_tables(ratings)
+    continua = Continua(folder, {**groups, **people}, images=images)
+    tables = findings.tables | {"continua": continua.table} | _rating_tables(ratings)
+    if continua.changes_images:
+        delete(_files(out, tables))
+    continua.draw()
     record = _record(folder) | _phase_one_record(folder, findings) | rating_record(ratings)
     contents = Contents(folder.settings, stimuli, axes, tables, record, out)
     figures = draw_figures(contents) | (draw_rating_figures(ratings.findings) if ratings else {})
-    page = report_page(contents, figures, ratings)
-
-    report = out / "report.html"
-    report.unlink(missing_ok=True)
-    _save_models(out / "models.npz", people, stimuli, record)
-    _save_models(out / "group_models.npz", groups, stimuli, record)
-    (out / "unpooled_models.npz").unlink(missing_ok=True)
-    if contents.bayesian:
-        unpooled: KeyedModels = {key: findings.models[key[0]].unpooled[key[1]] for key in people}
-        _save_models(out / "unpooled_models.npz", unpooled, stimuli, record)
-    _save_tables(out, tables)
-    _save_figures(out / "figures", figures)
-    write_text(out / "methods.txt", methods_text(contents))
-    _save_texts(out, page, record, ratings)
+    with replacing_together(out, _files(out, tables)) as new:
+        _save_models(new / "models.npz", people, stimuli, record)
+        _save_models(new / "group_models.npz", groups, stimuli, record)
+        if contents.bayesian:
+            alone: KeyedModels = {key: findings.models[key[0]].unpooled[key[1]] for key in people}
+            _save_models(new / "unpooled_models.npz", alone, stimuli, record)
+        continua.save_latents(new / "continua.npz")
+        write_text(new / "methods.txt", methods_text(contents))
+        _save(new, tables, figures, record, ratings)
+        write_text(new / REPORT, report_page(contents, figures, ratings))
     by_person = {str(person): model for (_, person), model in people.items()}
-    return Results(report, tables, by_person, findings.groups)
+    return Results(out / REPORT, tables, by_person, findings.groups)
 
 
 def _analyze_plain(folder: StudyFolder) -> Results:
-    ratings, out = rating_report(folder, None), folder.results_dir
+    with reading(folder):
+        ratings, out = rating_report(folder, None), folder.results_dir
     if ratings is None:
         raise _no_answers(folder)
-    record, figures = (
-        _record(folder) | rating_record(ratings),
-        draw_rating_figures(ratings.findings),
-    )
-    page = plain_page(ratings, figures, record)
-    _save_tables(out, ratings.findings.tables)
-    _save_figures(out / "figures", figures)
-    _save_texts(out, page, record, ratings)
-    tables = ratings.findings.tables | {"participants": ratings.raters}
-    return Results(out / "report.html", tables, {}, {})
+    record, tables = _record(folder) | rating_record(ratings), ratings.findings.tables
+    figures = draw_rating_figures(ratings.findings)
+    with replacing_together(out, _files(out, tables)) as new:
+        _save(new, tables, figures, record, ratings)
+        write_text(new / REPORT, plain_page(ratings, figures, record))
+    return Results(out / REPORT, tables | {"participants": ratings.raters}, {}, {})
+
+
+def _files(out: Path, tables: Iterable[str]) -> list[Path]:
+    """Every file that an analysis may write, images aside, with the report first."""
+    names = [REPORT, "record.json", "methods.txt", "rating_methods.txt"]
+    names += [f"{name}.npz" for name in ("models", "group_models", "unpooled_models", "continua")]
+    names += [f"{name}.csv" for name in tables]
+    names += [f"figures/{n}.{kind}" for n in (*FIGURES, *RATING_FIGURES) for kind in ("svg", "png")]
+    return [out / name for name in names]
 
 
 def _rating_tables(ratings: RatingReport | None) -> dict[str, pd.DataFrame]:
@@ -109,15 +117,6 @@ def _no_answers(folder: StudyFolder) -> GenrcError:
         f"Nobody has answered in {folder.root} yet. Collect answers with: genrc serve DIR, "
         "or try the analysis with: genrc simulate DIR --participants 12"
     )
-
-
-def _answers(folder: StudyFolder) -> tuple[pd.DataFrame, pd.DataFrame]:
-    trials = answers.trials(folder)
-    if trials.empty:
-        raise _no_answers(folder)
-    # The task may be running, so whose answers count can change between the two readings.
-    participants = answers.participants(folder)
-    return trials[trials.participant.isin(participants.participant)], participants
 
 
 def _record(folder: StudyFolder) -> dict[str, Any]:
@@ -138,12 +137,23 @@ def _phase_one_record(folder: StudyFolder, findings: Findings) -> dict[str, Any]
     }
 
 
-def _save_texts(out: Path, page: str, record: dict[str, Any], ratings: RatingReport | None) -> None:
-    (out / "rating_methods.txt").unlink(missing_ok=True)
+def _save(
+    out: Path,
+    tables: Mapping[str, pd.DataFrame],
+    figures: Mapping[str, Mapping[str, bytes]],
+    record: dict[str, Any],
+    ratings: RatingReport | None,
+) -> None:
+    for name, table in tables.items():
+        if not table.empty:
+            write_table(out / f"{name}.csv", table)
+    (out / "figures").mkdir()
+    for name, forms in figures.items():
+        for kind, content in forms.items():
+            (out / "figures" / f"{name}.{kind}").write_bytes(content)
     if ratings:
         write_text(out / "rating_methods.txt", ratings.methods + "\n")
-    write_text(out / "record.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n")
-    write_text(out / "report.html", page)
+    write_json(out / "record.json", record)
 
 
 def _save_models(
@@ -162,22 +172,3 @@ def _save_models(
         spread=[model.spread for model in models.values()],
         record=json.dumps(record).encode(),
     )
-
-
-def _save_tables(out: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    for name, table in tables.items():
-        if table.empty:
-            (out / f"{name}.csv").unlink(missing_ok=True)
-        else:
-            write_table(out / f"{name}.csv", table)
-
-
-def _save_figures(out: Path, figures: Mapping[str, Mapping[str, bytes]]) -> None:
-    for name in (*FIGURES, *RATING_FIGURES):
-        for kind in ("svg", "png"):
-            path = out / f"{name}.{kind}"
-            if name in figures:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(figures[name][kind])
-            else:
-                path.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """Backing a study up, restoring its answers into PostgreSQL, and erasing a person."""
 
-import shutil
-import tempfile
+import hashlib
+import json
 import time
 import zipfile
 from dataclasses import dataclass
@@ -11,16 +11,17 @@ from typing import Literal
 import tomlkit
 
 from genrc.core.errors import GenrcError
-from genrc.core.files import read_text, replacing
+from genrc.core.files import delete, read_text, replacing, scratch_folder, write_json
 from genrc.core.progress import track
 from genrc.experiment.status import Person, read_status
 from genrc.store import people
 from genrc.store.copying import copy
 from genrc.store.database import Database, Unavailable
+from genrc.store.records import Session
 from genrc.study.folder import StudyFolder
+from genrc.study.locking import changing, copying, writing_into
 from genrc.study.storage import (
     answers_left_behind,
-    database_file,
     database_place,
     has_database,
     has_real_people,
@@ -48,38 +49,38 @@ class Withdrawal:
     backups: list[Path]
 
 
-def backups_dir(folder: StudyFolder) -> Path:
-    """Where backups go unless another place is named."""
-    return folder.root / "backups"
-
-
 def backup(folder: StudyFolder, to: Path | None) -> Backup:
     """Write the study, with one moment's answers in SQLite, as a zip file."""
-    settings = _settings_for_backup(folder)
-    path = to or backups_dir(folder)
-    if path.suffix.lower() != ".zip":
-        path = _unused_name(path, ".zip")
-    if path.exists():
-        raise GenrcError(f"{path} exists already. Choose another name.")
-    files = _study_files(folder)
-    with (
-        replacing(path) as scratch,
-        tempfile.TemporaryDirectory(".partial", dir=path.parent) as work,
-    ):
-        snapshot = Path(work) / "answers.sqlite"
-        with open_database(folder) as database, Database(snapshot) as target:
-            copy(database, target)
-            with target.reading() as db:
-                sessions = people.everyone(db, None)
-        scratch.touch(mode=0o600)
-        with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
-            archive.writestr(folder.settings_file.name, settings)
-            name = database_file(folder).relative_to(folder.root)
-            archive.write(snapshot, name, zipfile.ZIP_DEFLATED, compresslevel=1)
-            for file in track(files, "Backing up", len(files)):
-                archive.write(file, file.relative_to(folder.root))
+    with copying(folder):
+        path = to or folder.backups_dir
+        if path.suffix.lower() != ".zip":
+            path = _unused_name(path, ".zip")
+        if path.exists():
+            raise GenrcError(f"{path} exists already. Choose another name.")
+        with (
+            replacing(path) as scratch,
+            scratch_folder(path.parent) as work,
+            writing_into(folder, path.parent),
+        ):
+            snapshot = work / folder.database_file.name
+            with open_database(folder) as database, Database(snapshot) as target:
+                copy(database, target)
+                sessions = _sessions(target)
+            _zip(folder, snapshot, scratch)
     everyone = {session.participant for session in sessions}
     return Backup(path, len(everyone), sum(session.saved for session in sessions))
+
+
+def _zip(folder: StudyFolder, snapshot: Path, path: Path) -> None:
+    """The settings come last, so that a folder that is half unzipped is no study."""
+    files = _study_files(folder)
+    path.touch(mode=0o600)
+    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
+        name = folder.database_file.relative_to(folder.root)
+        archive.write(snapshot, name, zipfile.ZIP_DEFLATED, compresslevel=1)
+        for file in track(files, "Backing up", len(files)):
+            archive.write(file, file.relative_to(folder.root))
+        archive.writestr(folder.settings_file.name, _settings_for_backup(folder))
 
 
 def _unused_name(directory: Path, suffix: str) -> Path:
@@ -101,54 +102,71 @@ def _settings_for_backup(folder: StudyFolder) -> str:
 
 
 def _study_files(folder: StudyFolder) -> list[Path]:
-    files = [path for top in (folder.text_dir, folder.stimuli_dir) for path in top.rglob("*")]
+    files = [path for top in (folder.text_dir, folder.stimuli_dir) for path in top.rglob("[!.]*")]
     axes = Path(folder.settings.axes)
     if not axes.is_absolute() and ".." not in axes.parts and folder.root / axes not in files:
         files.append(folder.root / axes)
-    return [path for path in files if path.is_file()]
+    return [path for path in (*files, folder.loop_file) if path.is_file()]
 
 
 def move_answers(folder: StudyFolder) -> None:
     """For a study that has changed to PostgreSQL, move the answers that are still in its file."""
     if not answers_left_behind(folder):
         return
-    path = database_file(folder)
+    path = folder.database_file
     if path.with_name(f"{path.name}-wal").exists():
         raise GenrcError(f"{path} is in use. Stop the genrc serve that is using it.")
-    with Database(path) as old, Database(database_place(folder)) as new:
-        if has_real_people(new):
-            raise GenrcError(
-                f"Both {path} and {new.name} hold people. To keep the file's, give "
-                "hosting.database an empty database; otherwise move the file away."
-            )
-        copy(old, new)
-    backups_dir(folder).mkdir(exist_ok=True)
-    path.replace(_unused_name(backups_dir(folder), ".sqlite"))
+    with changing(folder):
+        with Database(path) as old, Database(database_place(folder)) as new:
+            if not has_real_people(new):
+                copy(old, new)
+            elif _sessions(new) != _sessions(old):  # They are the same after an interrupted move.
+                raise GenrcError(
+                    f"Both {path} and {new.name} hold people. To keep the file's, give "
+                    "hosting.database an empty database; otherwise move the file away."
+                )
+        folder.backups_dir.mkdir(exist_ok=True)
+        path.replace(_unused_name(folder.backups_dir, ".sqlite"))
+
+
+def _sessions(database: Database) -> list[Session]:
+    with database.reading() as db:
+        return people.everyone(db, None)
 
 
 def withdraw(folder: StudyFolder, name: str, kind: IdKind | None) -> Withdrawal:
     """Erase a person from the database, their Phase II images with them, and every result."""
     if not has_database(folder):
         raise GenrcError(f"Nobody has taken part in {folder.root} yet.")
-    with folder.writing(), open_database(folder) as database:
+    typed = hashlib.sha256(ascii(name.strip().casefold()).encode()).hexdigest()
+    # Once someone is erased, only this lets an interrupted withdrawal be finished.
+    note = folder.root / ".withdrawing"
+    with changing(folder), copying(folder), open_database(folder) as database:
         with database.reading() as db:
             found = read_status(db, folder.settings, time.time()).find(name)
-        if not found:
-            database.scrub()  # Completes a withdrawal that was cut short.
-        person = _the_one(found, name, kind)
-        # Results go first: if this is interrupted, the person can still be found to try again.
-        _empty(folder.results_dir)
-        with database.writing() as db:
-            people.erase(db, person.participant)
+        if found or not note.exists():
+            participant = _the_one(found, name, kind).participant
+            answers = sum(p.saved for p in found if p.participant == participant)
+            write_json(note, [typed, participant, answers])
+            delete([folder.results_dir / "report.html", *folder.results_dir.glob("*")])
+            with database.writing() as db:
+                people.erase(db, participant)
+        meant, participant, answers = json.loads(read_text(note))
         try:
             database.scrub()
         except Unavailable as error:
             raise GenrcError(
-                f"{person.participant} is erased, but traces may remain in the database's unused "
+                f"{participant} is erased, but traces may remain in the database's unused "
                 f"space. {error} Put that right and run this command again."
             ) from None
-    answers = sum(p.saved for p in found if p.participant == person.participant)
-    return Withdrawal(person.participant, answers, sorted(backups_dir(folder).glob("*")))
+        note.unlink()
+    if meant != typed:
+        raise _nobody(name)
+    return Withdrawal(participant, answers, sorted(folder.backups_dir.glob("[!.]*")))
+
+
+def _nobody(name: str) -> GenrcError:
+    return GenrcError(f"Nobody in this study has the id {name!r}. Nothing was erased.")
 
 
 def _the_one(found: list[Person], name: str, kind: IdKind | None) -> Person:
@@ -161,7 +179,7 @@ def _the_one(found: list[Person], name: str, kind: IdKind | None) -> Person:
             if own.casefold() == name.strip().casefold()
         ]
     if not found:
-        raise GenrcError(f"Nobody in this study has the id {name!r}. Nothing was erased.")
+        raise _nobody(name)
     if len(found) > 1:
         both = " and ".join(f"{p.participant} (platform id {p.platform_id!r})" for p in found)
         raise GenrcError(
@@ -169,11 +187,3 @@ def _the_one(found: list[Person], name: str, kind: IdKind | None) -> Person:
             "Give the participant id, and add --by participant."
         )
     return found[0]
-
-
-def _empty(directory: Path) -> None:
-    for path in directory.glob("*"):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()

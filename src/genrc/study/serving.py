@@ -15,6 +15,7 @@ from genrc.server import running
 from genrc.server.app import make_app
 from genrc.server.images import Images
 from genrc.stimuli.saved import SavedStimuli
+from genrc.store import people
 from genrc.store.database import Database, Unavailable
 from genrc.study.folder import StudyFolder
 from genrc.study.renderer import check_can_render, rendering
@@ -25,7 +26,13 @@ _FOLDER_VARIABLE = "GENRC_SERVED_STUDY"
 
 
 def serve(
-    folder: StudyFolder, host: str, port: int, workers: int, ready: Callable[[dict[str, str]], None]
+    folder: StudyFolder,
+    host: str,
+    port: int,
+    ready: Callable[[dict[str, str]], None],
+    *,
+    workers: int,
+    new_secret: bool,
 ) -> None:
     """Check the study, tell `ready` its links, and serve it until interrupted."""
     if _in_event_loop():
@@ -37,6 +44,9 @@ def serve(
     move_answers(folder)
     allow_many_connections()
     with running.listen(host, port) as listener, open_database(folder) as database:
+        if new_secret:
+            with database.writing() as db:
+                people.replace_secret(db)
         experiment = _experiment(folder, database)
         experiment.recruiter.check_ready()
         app, address = _app(folder, experiment), running.address(listener)

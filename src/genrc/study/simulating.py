@@ -1,8 +1,13 @@
 """Sending simulated people through a study."""
 
+import json
 import math
 import time
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+
+from sqlalchemy import Connection
 
 from genrc.core.errors import GenrcError
 from genrc.experiment.experiment import Experiment
@@ -11,13 +16,16 @@ from genrc.experiment.texts import Texts
 from genrc.simulation import direct
 from genrc.simulation.minds import DEFAULT_RELIABILITY
 from genrc.simulation.people import Crowd
-from genrc.store import makers, people
+from genrc.store import facts, makers, people
 from genrc.store.database import Database
-from genrc.store.records import REAL
+from genrc.store.records import REAL, Session
 from genrc.study.folder import StudyFolder
 from genrc.study.storage import allow_many_connections, open_database, reading
 
 MOST_PARTICIPANTS = 100_000
+
+#: The fact that holds a request, and the last session before it, until it has been met.
+_UNDER_WAY = "simulating"
 
 
 @dataclass(frozen=True)
@@ -66,25 +74,49 @@ def check_request(
         raise GenrcError("replace erases people in this folder, so it does not go with a url.")
 
 
-def in_process(folder: StudyFolder, crowd: Crowd, count: int, replace: bool) -> Simulation:
-    """Run people without a server."""
+def in_process(
+    folder: StudyFolder, crowd: Crowd, count: int, replace: bool, request: list[object]
+) -> Simulation:
+    """Run people without a server, or the rest of them if this `request` was interrupted."""
     settings, clock, start = folder.settings, direct.Clock(), time.perf_counter()
     texts = Texts(folder.text_dir, (condition.name for condition in settings.conditions))
     with open_database(folder) as database:
         axes = folder.axes(folder.stimuli.space)
         experiment = Experiment(settings, texts, folder.stimuli, database, clock, axes)
         with database.writing() as db:
+            people.lock(db)
             if replace and crowd.phase > settings.phase2.first_phase:
                 people.erase_ratings(db, ["simulated"])
             elif replace:
                 people.erase_sources(db, ["simulated"])
-            earlier = (s for s in people.everyone(db, None) if s.source == "simulated")
-            check_unchanged(earlier, settings.conditions, folder.stimuli.digest)
-        answers = direct.take_part(
-            experiment, clock, crowd, count, lambda person: _make_for(folder, database, person)
-        )
+            check_unchanged(_simulated(db), settings.conditions, folder.stimuli.digest)
+            visits = _resume(db, request)
+        if settings.adaptive.enabled and visits:  # People learn from those who finished before.
+            clock.now = max(clock.now, visits[-1][-1].seen_at)
+        answers = [sum(session.saved for session in visit) for visit in visits]
+        make = partial(_make_for, folder, database)
+        answers += direct.take_part(experiment, clock, crowd, max(count - len(visits), 0), make)
+        with database.writing() as db:
+            facts.write(db, _UNDER_WAY, None)
     _check_anyone_came(len(answers))
     return Simulation(len(answers), sum(answers), time.perf_counter() - start, crowd.phase)
+
+
+def _resume(db: Connection, request: list[object]) -> list[list[Session]]:
+    """The visits that an interrupted run of this request made, less the last, which is undone."""
+    earlier, after = json.loads(facts.read(db, _UNDER_WAY) or "[null, 0]")
+    if earlier != request:
+        facts.write(db, _UNDER_WAY, json.dumps([request, facts.count(db, "sessions", 0)]))
+        return []
+    since = (session for session in _simulated(db) if session.id > after)
+    visits = [list(visit) for _, visit in groupby(since, lambda session: session.participant)]
+    if visits:
+        people.undo_last(db, visits.pop())
+    return visits
+
+
+def _simulated(db: Connection) -> list[Session]:
+    return [session for session in people.everyone(db, None) if session.source == "simulated"]
 
 
 def over_http(url: str, crowd: Crowd, count: int, pace: float | None) -> Simulation:

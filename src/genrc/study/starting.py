@@ -12,22 +12,21 @@ from genrc.core.settings.study import NO_GENERATOR, Settings
 from genrc.core.settings.writing import as_toml
 from genrc.experiment.texts import write_starter_texts
 from genrc.study.folder import StudyFolder
+from genrc.study.locking import changing
 from genrc.study.stand_ins import write_image_colours
 from genrc.study.templating import Template, read_template
 
 PathLike = str | os.PathLike[str]
+
+#: `study.toml` until all else is written. It shows that the stimuli folder is genrc's own.
+_DRAFT = ".new-study.toml"
 
 
 def start(
     folder: StudyFolder, name: str | None, values: dict[str, Any], files: dict[str, PathLike | None]
 ) -> None:
     """Write a new study from settings and `files` for its stimuli; nothing if any is faulty."""
-    if folder.settings_file.exists():
-        raise GenrcError(f"{folder.settings_file} exists already. Choose another folder.")
-    if folder.stimuli_dir.is_dir() and any(folder.stimuli_dir.iterdir()):
-        raise GenrcError(
-            f"genrc will manage {folder.stimuli_dir}, which has files in it. Rename that folder."
-        )
+    _check_new(folder)
     template = read_template(name) if name else Template("", {})
     values = template.with_changes(values)
     given = {kind: _as_setting(path, folder) for kind, path in files.items() if path}
@@ -40,12 +39,33 @@ def start(
         values = values | {"generator": _as_setting(generator, folder)}
     folder.settings = validate(Settings, values, "New study")
     folder.root.mkdir(parents=True, exist_ok=True)
-    if given and folder.settings.stimuli.method == "brought":
-        from genrc.study.making_stimuli import make_stimuli
+    with changing(folder):
+        _check_new(folder)
+        write_text(draft := folder.root / _DRAFT, template.notes + as_toml(folder.settings))
+        if given and folder.settings.stimuli.method == "brought":
+            _bring_stimuli(folder)
+        write_starter_texts(folder.text_dir)
+        draft.replace(folder.settings_file)
 
+
+def _check_new(folder: StudyFolder) -> None:
+    if folder.settings_file.exists():
+        raise GenrcError(f"{folder.settings_file} exists already. Choose another folder.")
+    if any(folder.stimuli_dir.glob("*")) and not (folder.root / _DRAFT).exists():
+        raise GenrcError(
+            f"genrc will manage {folder.stimuli_dir}, which has files in it. Rename that folder."
+        )
+
+
+def _bring_stimuli(folder: StudyFolder) -> None:
+    from genrc.study.making_stimuli import make_stimuli
+
+    try:
         make_stimuli(folder, (), without_axes=False, discard_simulated=False)
-    write_starter_texts(folder.text_dir)
-    write_text(folder.settings_file, template.notes + as_toml(folder.settings))
+    except GenrcError:
+        if not folder.stimuli_dir.exists():
+            (folder.root / _DRAFT).unlink()
+        raise
 
 
 def _with_files(values: dict[str, Any], given: dict[str, str]) -> dict[str, Any]:

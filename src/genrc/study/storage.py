@@ -16,11 +16,6 @@ from genrc.study.folder import StudyFolder
 _OPEN_FILES = 10_240
 
 
-def database_file(folder: StudyFolder) -> Path:
-    """The SQLite file, which is used unless the settings name another database."""
-    return folder.data_dir / "answers.sqlite"
-
-
 def database_place(folder: StudyFolder) -> Path | str:
     """The database's file or address."""
     address = folder.settings.hosting.database
@@ -31,14 +26,14 @@ def database_place(folder: StudyFolder) -> Path | str:
                 f"{folder.settings_file}: hosting.database names the environment variable {name}, "
                 "which is not set."
             )
-    return address or database_file(folder)
+    return address or folder.database_file
 
 
 def open_database(folder: StudyFolder) -> Database:
     """The study's database, which is created if need be."""
     if answers_left_behind(folder):
         raise GenrcError(
-            f"{folder.settings_file}: hosting.database is set, but {database_file(folder)} holds "
+            f"{folder.settings_file}: hosting.database is set, but {folder.database_file} holds "
             "people. Empty the setting, or move them to PostgreSQL by starting: genrc serve DIR"
         )
     return Database(database_place(folder))
@@ -46,9 +41,9 @@ def open_database(folder: StudyFolder) -> Database:
 
 def answers_left_behind(folder: StudyFolder) -> bool:
     """Whether the study has changed to PostgreSQL while its file holds real people."""
-    if not (folder.settings.hosting.database and database_file(folder).exists()):
+    if not (folder.settings.hosting.database and folder.database_file.exists()):
         return False
-    with Database(database_file(folder)) as database:
+    with Database(folder.database_file) as database:
         return has_real_people(database)
 
 
@@ -62,17 +57,23 @@ def has_real_people(database: Database) -> bool:
 
 def has_database(folder: StudyFolder) -> bool:
     """Whether there is anything to open."""
-    return bool(folder.settings.hosting.database) or database_file(folder).exists()
+    return bool(folder.settings.hosting.database) or folder.database_file.exists()
 
 
 @contextmanager
 def reading(folder: StudyFolder) -> Iterator[Connection | None]:
-    """A view of one moment's data, or None for a study that has no database yet."""
-    if not has_database(folder):
-        yield None
+    """A view of one moment's data, or None for a study that has no database yet.
+
+    Readings within this one see the same moment, though people go on answering.
+    """
+    if folder.moment or not has_database(folder):
+        yield folder.moment
         return
-    with open_database(folder) as database, database.reading() as db:
-        yield db
+    with open_database(folder) as database, database.reading() as folder.moment:
+        try:
+            yield folder.moment
+        finally:
+            folder.moment = None
 
 
 def allow_many_connections() -> None:

@@ -21,8 +21,7 @@ class Validating(Verbs):
         """
         from genrc.study.building import build
 
-        folder = self._folder()
-        with folder.writing():
+        with self._changing() as folder:
             return build(folder, images=images)
 
     def invitations(self, url: str = "") -> "pd.DataFrame":

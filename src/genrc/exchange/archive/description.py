@@ -1,6 +1,5 @@
 """An archive's tables, and the files that explain them."""
 
-import json
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from genrc.core.files import read_text, write_text
+from genrc.core.files import read_text, write_json
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
 from genrc.exchange.templates import write_filled
@@ -56,8 +55,7 @@ def describe(
             for name, meaning in {name: meaning for _, name, meaning in rows}.items()
         ],
     }
-    text = json.dumps(dataset, indent=2, ensure_ascii=False)
-    write_text(folder / "dataset_description.json", text + "\n")
+    write_json(folder / "dataset_description.json", dataset)
     write_filled(
         _HERE / "README.md",
         folder,

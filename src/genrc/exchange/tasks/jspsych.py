@@ -7,9 +7,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from genrc.core.files import replacing, write_text
+from genrc.core.files import replacing, replacing_together, write_text
 from genrc.exchange.design import DIGEST
-from genrc.exchange.tasks.task import FILES, Task
+from genrc.exchange.tasks.task import FILES, GUIDE, Task
 from genrc.exchange.templates import write_filled
 
 _PACKAGE, _IN_PACKAGE, _LIBRARY = "jspsych@8", "package/dist/index.browser.js", "jspsych.js"
@@ -18,12 +18,14 @@ _WAIT_SECONDS = 60
 
 def write_jspsych(task: Task, folder: Path) -> str:
     """Write the experiment. jsPsych itself comes from npm, unless the folder has it already."""
-    task.copy_images(folder)
-    for name in ("experiment.js", "plugins.js", "style.css"):
-        shutil.copyfile(FILES / name, folder / name)
-    write_text(folder / "study.js", f"const STUDY = {json.dumps(_study(task))};\n")
-    page = write_filled(FILES / "index.html", folder, task=task)
-    guide = task.write_guide("jspsych", folder)
+    page, guide = folder / "index.html", folder / GUIDE
+    with replacing_together(folder, [page, guide]) as scratch:
+        task.copy_images(scratch)
+        for name in ("experiment.js", "plugins.js", "style.css"):
+            shutil.copyfile(FILES / name, scratch / name)
+        write_text(scratch / "study.js", f"const STUDY = {json.dumps(_study(task))};\n")
+        write_filled(FILES / page.name, scratch, task=task)
+        task.write_guide("jspsych", scratch)
     if (folder / _LIBRARY).exists() or _fetch(folder / _LIBRARY):
         return f"open {page} in a browser, and read {guide}"
     return f"add {_LIBRARY}, which npm could not fetch here: {guide} says how"

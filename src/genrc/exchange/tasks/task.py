@@ -11,6 +11,7 @@ from genrc.exchange.templates import write_filled
 from genrc.store.records import Trial
 
 FILES = Path(__file__).parent / "files"
+GUIDE = "README.txt"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,6 @@ class Task:
         for name, source in track(self.images.items(), "Copying images", len(self.images)):
             shutil.copyfile(source, folder / self.file(name))
 
-    def write_guide(self, tool: str, folder: Path) -> Path:
+    def write_guide(self, tool: str, folder: Path) -> None:
         """Put the steps for setting a tool up into an export."""
-        return write_filled(FILES / f"{tool}.txt", folder, "README.txt", task=self)
+        write_filled(FILES / f"{tool}.txt", folder, GUIDE, task=self)

@@ -1,0 +1,69 @@
+"""Keeping commands on one study out of each other's way, and clearing up after killed ones."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from genrc.core.errors import GenrcError
+from genrc.core.files import read_text, sweep, write_text
+from genrc.study.folder import StudyFolder
+
+_WAIT_SECONDS = 1
+_NOTE = ".writing-elsewhere"
+
+
+@contextmanager
+def changing(folder: StudyFolder) -> Iterator[None]:
+    """Keep other commands from changing the study meanwhile. Serving and backups go on."""
+    with _locked(folder, ".lock", "changing"):
+        yield
+
+
+@contextmanager
+def copying(folder: StudyFolder) -> Iterator[None]:
+    """Held by a backup, and by whatever a backup must come wholly before or after."""
+    with _locked(folder, ".backup.lock", "backing up or changing"):
+        yield
+
+
+@contextmanager
+def writing_into(folder: StudyFolder, destination: Path) -> Iterator[None]:
+    """Note a folder that now has a scratch copy of people's data, in case of being killed."""
+    note = folder.root / f"{_NOTE}-{secrets.token_hex(4)}"
+    write_text(note, json.dumps(str(destination.resolve())))
+    try:
+        yield
+    finally:
+        note.unlink(missing_ok=True)
+
+
+def _clear_up(folder: StudyFolder) -> None:
+    """Delete the scratch files of killed commands, wherever they were writing."""
+    sweep(folder.root)
+    for top in folder.own_dirs:
+        for place, _, _ in os.walk(top):
+            sweep(Path(place))
+    for note in folder.root.glob(f"{_NOTE}-*"):
+        with suppress(OSError, GenrcError):  # A backup may just have finished.
+            if sweep(Path(json.loads(read_text(note)))):
+                note.unlink()
+
+
+@contextmanager
+def _locked(folder: StudyFolder, name: str, doing: str) -> Iterator[None]:
+    if not folder.settings_file.exists():  # It is read only once the lock is held.
+        folder.settings  # noqa: B018 - a mistyped folder must not be created for the lock
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder.root / name, timeout=_WAIT_SECONDS))
+        except Timeout:
+            raise GenrcError(
+                f"Another genrc command is {doing} {folder.root}. Try again when it has finished."
+            ) from None
+        _clear_up(folder)
+        yield
