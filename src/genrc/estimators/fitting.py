@@ -89,7 +89,12 @@ def fit_models(
 
 def _conditions(trials: pd.DataFrame) -> dict[Hashable, str]:
     """Each person's one condition. Answers in a second would be mixed in or pass for repeats."""
-    pairs = trials[["participant", "condition"]].drop_duplicates()
+    pairs = trials[["participant", "condition"]].astype({"condition": str})
+    # Rows mostly come person by person, and dropping those like the one before is far quicker.
+    changes = np.ones(len(pairs), bool)
+    person, condition = np.asarray(pairs.participant), np.asarray(pairs.condition)
+    changes[1:] = (person[1:] != person[:-1]) | (condition[1:] != condition[:-1])
+    pairs = pairs[changes].drop_duplicates()
     if len(several := pairs.participant[pairs.participant.duplicated()].unique()):
         raise GenrcError(
             f"These participants answered in more than one condition: {some(several)}. Fit each "
