@@ -49,13 +49,16 @@ def lmertest_seconds(formula, table):
     return float(run.stdout)
 
 
+def seconds(work):
+    """The best of three runs, or of as many as fit in about a second."""
+    first = timeit.timeit(work, number=1)
+    return min(first, *timeit.repeat(work, number=1, repeat=max(2, round(1 / first))))
+
+
 def compare(label, formula, table):
-    ours = min(timeit.repeat(lambda: mixed_model(formula, table), number=1, repeat=2))
+    ours = seconds(lambda: mixed_model(formula, table))
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        plain = timeit.repeat(
-            lambda: satterthwaite_df(mixedlm.lmer(formula, table)), number=1, repeat=2
-        )
-    peers = {"mixedlm": min(plain)}
+        peers = {"mixedlm": seconds(lambda: satterthwaite_df(mixedlm.lmer(formula, table)))}
     if shutil.which("Rscript"):
         peers["lmerTest"] = lmertest_seconds(formula, table)
     others = ", ".join(f"{name} {took:.3f} s ({took / ours:.1f}x)" for name, took in peers.items())

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import chromium
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from genrc import GenrcError
 from genrc.analysis.phase_two.findings import RATING_TABLES
@@ -54,8 +54,8 @@ def analysed(make_study):
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as running:
+        yield running
 
 
 def test_saved_models_are_those_of_the_stored_answers(analysed):

@@ -1,7 +1,10 @@
 import hashlib
 import html
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -10,8 +13,9 @@ from typer.testing import CliRunner
 
 from genrc import GenrcError
 from genrc.analysis.mixed import mixed_model
+from genrc.analysis.mixed.table import html_table
 from genrc.cli.main import app
-from genrc.report.mixed_table import html_table, latex_table
+from genrc.report.mixed_files import latex_table
 
 FORMULA = "rating ~ model * value + (1 + value|participant) + (1|face)"
 
@@ -35,9 +39,9 @@ def test_the_html_table_shows_sjplots_numbers(case, shared_data):
 
 
 def test_users_text_stays_text_in_html_and_latex(simulate):
-    fit = mixed_model(FORMULA, simulate().replace({"own": r"z<b>&50%\x"}))
-    assert r"model [z&lt;b&gt;&amp;50%\x]" in html_table(fit)
-    assert r"z$<$b$>$\&50\%\textbackslash{}x]" in latex_table(fit)
+    fit = mixed_model(FORMULA, simulate().replace({"own": r"z≥α<b>&50%\x"}))
+    assert r"model [z≥α&lt;b&gt;&amp;50%\x]" in html_table(fit)
+    assert r"z$\ge$$\alpha$$<$b$>$\&50\%\textbackslash{}x]" in latex_table(fit)
     assert latex_table(fit).isascii()
 
 
@@ -58,7 +62,7 @@ def test_mixed_prints_and_saves_the_fit(simulate, tmp_path):
 def test_variance_prints_and_saves_each_judgment(simulate, tmp_path):
     parts = [simulate(seed=n).assign(trait=trait) for n, trait in enumerate(["=kind", r"$\old$"])]
     pd.concat(parts).to_csv(tmp_path / "r.csv", index=False)
-    output = run("variance", tmp_path / "r.csv", "--by=trait", "--bootstrap=20", "--out", tmp_path)
+    output = run("variance", tmp_path / "r.csv", "--by=trait", "--bootstrap=40", "--out", tmp_path)
     assert output.count("is shared taste") == 2
     saved = pd.read_csv(tmp_path / "variance.csv").dropna()
     assert dict(saved.groupby("judgment")["share"].sum()) == pytest.approx(
@@ -68,6 +72,31 @@ def test_variance_prints_and_saves_each_judgment(simulate, tmp_path):
     with Image.open(tmp_path / "variance.png") as image:
         assert round(image.info["dpi"][0]) == 300
     assert "<svg" in (tmp_path / "variance.svg").read_text(encoding="utf-8")
+
+
+def test_accents_in_files_and_formulas_work_in_an_ascii_locale(simulate, tmp_path):
+    file, out = tmp_path / "mes données.csv", tmp_path / "les résultats"
+    simulate().rename(columns={"model": "modèle"}).replace({"own": "zoé"}).to_csv(file)
+    arguments = [file, "rating ~ modèle + (1|face)", "--reference=modèle=zoé", "--out", out]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run(
+        [sys.executable, "-m", "genrc", "mixed", *arguments], env=os.environ | locale, check=True
+    )
+    assert "modèleother" in (out / "mixed.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("formula.MOST_RANDOM_TERMS", "limit of 1 random terms"),
+        ("design.MOST_CELLS", "160 rows times 1 coefficients"),
+        ("reml.MOST_CROSSED", "participant and face are crossed"),
+    ],
+)
+def test_a_model_past_a_limit_is_refused(simulate, monkeypatch, limit, message):
+    monkeypatch.setattr(f"genrc.analysis.mixed.{limit}", 1)
+    with pytest.raises(GenrcError, match=message):
+        mixed_model(FORMULA, simulate())
 
 
 def test_results_never_replace_the_input(simulate, tmp_path):

@@ -80,8 +80,16 @@ def test_bootstrap_intervals_match_the_spread_of_new_samples(simulate):
         assert high - low == pytest.approx(spread[source], rel=0.3)
 
 
+def test_the_fewest_draws_give_intervals_as_wide_as_many_do(simulate):
+    def width(draws, seed):
+        return np.ptp(partition_variance(table, bootstrap=draws, seed=seed).intervals["residual"])
+
+    table = simulate()
+    assert np.mean([width(40, seed) for seed in range(10)]) > 0.97 * width(400, 10)
+
+
 def test_the_bootstrap_depends_only_on_its_seed(simulate):
-    a, b, c = (partition_variance(simulate(), bootstrap=20, seed=s).intervals for s in (1, 1, 2))
+    a, b, c = (partition_variance(simulate(), bootstrap=40, seed=s).intervals for s in (1, 1, 2))
     assert a == b != c
 
 
@@ -105,7 +113,7 @@ def test_judgments_are_partitioned_apart_and_never_taken_for_repeats(simulate):
         (lambda t: t.assign(block=t.index), {"block": "block"}, "the limit is 20"),
         (lambda t: t.assign(image=1), {}, "say which column holds the stimulus"),
         (lambda t: t[:0], {}, "has no rows"),
-        (lambda t: t, {"bootstrap": -1}, "use 20 to"),
+        (lambda t: t, {"bootstrap": -1}, "use 40 to"),
     ],
 )
 def test_ratings_that_cannot_be_partitioned_say_why(simulate, change, options, message):

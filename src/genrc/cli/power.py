@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import genrc
+from genrc.cli.statistics import as_typed
 
 commands = typer.Typer()
 
@@ -60,7 +61,7 @@ def power(
     given = {
         "people": people and people.replace(",", " ").split(),
         "trials": trials and trials.replace(",", " ").split(),
-        "condition": condition,
+        "condition": condition and as_typed(condition),
         "reliability": reliability,
         "shared": shared,
         "excluded": excluded,

@@ -15,8 +15,13 @@ File = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the results in this folder.")]
 
 
+def as_typed(text: str) -> str:
+    """Text with its accents, which arrive as undecoded bytes where the locale is ASCII."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _column(help: str) -> object:
-    return typer.Option(metavar="COLUMN", help=help)
+    return typer.Option(metavar="COLUMN", help=help, parser=as_typed)
 
 
 @commands.command()
@@ -36,11 +41,13 @@ def mixed(
     Example: `genrc mixed ratings.csv "rating ~ model * value + (1|participant) + (1|face)"`
     """
     from genrc.analysis.mixed import mixed_model
-    from genrc.report.mixed_table import save_mixed, text_table
+    from genrc.report.mixed_files import save_mixed
 
     _protect(file, out, "mixed.csv")
-    fit = mixed_model(formula, file, reference=dict(map(_column_and_level, reference or [])))
-    typer.echo(text_table(fit))
+    fit = mixed_model(
+        as_typed(formula), file, reference=dict(map(_column_and_level, reference or []))
+    )
+    typer.echo(repr(fit))
     _finish(save_mixed(fit, out) if out else [], "the table as HTML, LaTeX and CSV")
 
 
@@ -65,9 +72,9 @@ def variance(
 
     Example: `genrc variance ratings.csv --bootstrap 1000 --out results`
     """
-    from genrc.analysis.variance import partition_variance, partition_variance_by
+    from genrc.analysis.variance import Partitions, partition_variance, partition_variance_by
     from genrc.analysis.variance.partition import Options
-    from genrc.report.variance_figure import save_variance, variance_text
+    from genrc.analysis.variance.table import ALL_RATINGS
 
     _protect(file, out, "variance.csv")
     options = Options(
@@ -82,13 +89,18 @@ def variance(
     if by:
         partitions = partition_variance_by(file, by, **options)
     else:
-        partitions = {"All ratings": partition_variance(file, **options)}
-    typer.echo(variance_text(partitions))
-    _finish(save_variance(partitions, out) if out else [], "the figure as SVG and PNG, and a CSV")
+        partitions = Partitions({ALL_RATINGS: partition_variance(file, **options)})
+    typer.echo(repr(partitions))
+    saved = []
+    if out:
+        from genrc.report.variance_figure import save_variance  # Matplotlib is slow to load.
+
+        saved = save_variance(partitions, out)
+    _finish(saved, "the figure as SVG and PNG, and a CSV")
 
 
 def _column_and_level(text: str) -> tuple[str, str]:
-    column, equals, level = text.partition("=")
+    column, equals, level = as_typed(text).partition("=")
     if not equals:
         raise GenrcError(f"--reference is {text!r}; write it as COLUMN=LEVEL, such as model=own.")
     return column.strip(), level.strip()

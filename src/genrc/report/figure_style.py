@@ -2,14 +2,18 @@
 
 import io
 import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib as mpl
 from matplotlib.figure import Figure
 
 #: Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 INK, GREY = "#22282f", "#9aa1a9"
-STYLE: Any = {
+_STYLE: Any = {
     "axes.edgecolor": GREY,
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -25,6 +29,15 @@ STYLE: Any = {
     "ytick.color": GREY,
     "ytick.labelcolor": INK,
 }
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """A block in which to draw figures and make their files."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # Labels in scripts that the bundled font lacks still show in the SVG, which keeps its text.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def short(label: str) -> str:

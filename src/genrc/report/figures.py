@@ -1,10 +1,8 @@
 """The report's figures, each as SVG and as a 300-dpi PNG."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +12,7 @@ from matplotlib.lines import Line2D
 from genrc.core.axes import POSE
 from genrc.core.seeds import stream
 from genrc.report.contents import Contents, Row
-from genrc.report.figure_style import COLOURS, GREY, INK, STYLE, figure_files, short
+from genrc.report.figure_style import COLOURS, GREY, INK, figure_files, house_style, short
 from genrc.report.wording import signed
 
 _WIDE, _HALF = 9.0, 4.5
@@ -23,9 +21,7 @@ _WIDE, _HALF = 9.0, 4.5
 def draw_figures(contents: Contents) -> dict[str, dict[str, bytes]]:
     """Each figure that the data support, by name and then by "svg" or "png"."""
     drawn = {}
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        # Labels in scripts that the bundled font lacks still show in the SVG, which keeps its text.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with house_style():
         for name, (table, draw) in FIGURES.items():
             if not contents.tables[table].empty:
                 drawn[name] = figure_files(draw(contents))

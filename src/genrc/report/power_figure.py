@@ -1,11 +1,10 @@
 """The plot of a power analysis."""
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from genrc.report.figure_style import COLOURS, GREY, STYLE, figure_files
+from genrc.report.figure_style import COLOURS, GREY, figure_files, house_style
 
 #: Each panel's title, and the columns on its two axes. The other of people and trials has lines.
 _PANELS = (
@@ -23,7 +22,7 @@ _USUAL_POWER = 0.8
 def draw_power(table: pd.DataFrame) -> dict[str, bytes]:
     """The figure, by "svg" and "png"."""
     panels = [panel for panel in _PANELS if table[panel[2]].notna().any()]
-    with mpl.rc_context(STYLE):
+    with house_style():
         figure = Figure((10, 6.2), layout="constrained")
         figure.suptitle("Simulated participants")
         for place, (title, x, y) in enumerate(panels, start=1):

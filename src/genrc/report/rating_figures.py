@@ -1,13 +1,10 @@
 """Phase II's figures, each as SVG and as a 300-dpi PNG."""
 
-import warnings
-
-import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from genrc.analysis.phase_two.findings import RatingFindings
-from genrc.report.figure_style import COLOURS, STYLE, figure_files, short
+from genrc.report.figure_style import COLOURS, figure_files, house_style, short
 from genrc.report.variance_figure import variance_figure
 
 RATING_FIGURES = ("rating_slopes", "rating_variance")
@@ -19,7 +16,7 @@ _OWN = {"own": "Own model", "other": "Other people's models"}
 def draw_rating_figures(findings: RatingFindings) -> dict[str, dict[str, bytes]]:
     """Each figure that the ratings support, by name and then by "svg" or "png"."""
     drawn = {}
-    with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with house_style():
         if not findings.tables["rating_means"].empty:
             drawn["rating_slopes"] = figure_files(_slopes(findings))
         if findings.partitions:

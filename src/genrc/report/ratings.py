@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from genrc.analysis.mixed.table import html_table
 from genrc.analysis.phase_two.findings import RatingFindings
+from genrc.analysis.variance.table import variance_sentence
 from genrc.core.settings.study import Settings
 from genrc.report.contents import Row
-from genrc.report.mixed_table import html_table
-from genrc.report.variance_figure import variance_sentence
 from genrc.report.wording import counted, listed, number, p_equals, signed, t_test
 
 _DROPPED = {

@@ -15,6 +15,7 @@ from genrc.core.tables.source import Source
 
 MOST_COEFFICIENTS = 200
 MOST_SLOPES = 12
+MOST_CELLS = 50_000_000
 
 Values = Floats | pd.Categorical
 
@@ -158,10 +159,16 @@ def _columns(terms: tuple[Term, ...], values: dict[Variable, Values], rows: int)
                 mean_spanned = True
             else:
                 codings.append([None])
-        if len(columns) + math.prod(map(len, codings)) > MOST_COEFFICIENTS:
+        size = len(columns) + math.prod(map(len, codings))
+        if size > MOST_COEFFICIENTS:
             raise GenrcError(
                 f"With {':'.join(map(str, term))}, the model has more than the limit of "
                 f"{MOST_COEFFICIENTS} coefficients. Write a column of ids as (1|column)."
+            )
+        if size * rows > MOST_CELLS:
+            raise GenrcError(
+                f"{rows:,} rows times {size} coefficients is past the limit of {MOST_CELLS:,}. "
+                "Use fewer predictors, or a random subset of the rows."
             )
         for levels in product(*codings[::-1]):  # the first variable changes fastest
             parts = [_part(v, values[v], at) for v, at in zip(term, levels[::-1], strict=True)]

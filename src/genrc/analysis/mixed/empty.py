@@ -3,7 +3,7 @@
 import numpy as np
 
 from genrc.analysis.mixed.design import Design
-from genrc.analysis.mixed.reml import Estimates
+from genrc.analysis.mixed.reml import Solution
 from genrc.analysis.variance.crossed import (
     MOST_BLOCKS,
     Crossed,
@@ -16,7 +16,7 @@ from genrc.core.arrays import Indices
 from genrc.core.errors import GenrcError
 
 
-def fit_empty_model(design: Design) -> Estimates | None:
+def fit_empty_model(design: Design) -> Solution | None:
     """The fit, or None unless the model is one that `partition_variance` also fits."""
     columns = [design.fixed, *(block.columns for block in design.random)]
     if any([column.name for column in part] != ["(Intercept)"] for part in columns):
@@ -36,7 +36,7 @@ def fit_empty_model(design: Design) -> Estimates | None:
     except GenrcError:
         return None
     mean = grand_mean(strata, design.response, variances)
-    return Estimates(
+    return Solution(
         np.array([mean.estimate]),
         np.array([[mean.variance]]),
         np.array([mean.df]),

@@ -8,6 +8,7 @@ from genrc.core.errors import GenrcError
 
 MOST_CHARACTERS = 2000
 MOST_TERMS = 200
+MOST_RANDOM_TERMS = 40
 _MOST_NESTING = 20
 _FUNCTIONS = {"factor", "as.factor", "scale", "log", "I"}
 _TOKEN = re.compile(r"""`[^`]+`|"[^"]+"|'[^']+'|\|\||[^-+*/:^|~()`"']+|.""", re.DOTALL)
@@ -98,6 +99,8 @@ class _Parser:
         if not fixed:
             self.fail("it needs an intercept or a predictor")
         formula = Formula(response, fixed, tuple(dict.fromkeys(side.random)))
+        if len(formula.random) > MOST_RANDOM_TERMS:
+            self.fail(f"it has more than the limit of {MOST_RANDOM_TERMS} random terms")
         if response.column in formula.columns[1:]:
             self.fail(f"{response.column} is on both sides")
         return formula

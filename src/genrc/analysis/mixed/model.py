@@ -6,18 +6,20 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from genrc.analysis.estimate import Estimate
 from genrc.analysis.mixed.design import Design, RandomBlock, build_design, matrix
 from genrc.analysis.mixed.empty import fit_empty_model
 from genrc.analysis.mixed.formula import parse_formula
-from genrc.analysis.mixed.reml import Estimates, fit_reml
+from genrc.analysis.mixed.reml import Solution, fit_reml
+from genrc.analysis.mixed.table import html_table, text_table
+from genrc.analysis.notebook import as_output
 from genrc.core.arrays import Floats
 from genrc.core.tables.source import Source, Table
 from genrc.core.threads import one_thread
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class MixedModel:
     """A linear mixed model fitted by REML. ICC and R² follow Nakagawa, Johnson and Schielzeth."""
 
@@ -45,6 +47,12 @@ class MixedModel:
     notes: list[str]
     """Plain sentences on rows or terms left out, and on what a singular fit means."""
     provenance: dict[str, object]
+
+    def __repr__(self) -> str:
+        return text_table(self)
+
+    def _repr_html_(self) -> str:
+        return as_output(html_table(self))
 
     @property
     def variances(self) -> dict[str, float]:
@@ -96,22 +104,13 @@ def mixed_model(
     )
 
 
-def _fixed_table(fit: Estimates, terms: pd.Index) -> pd.DataFrame:
-    estimate, se = fit.coefficients, np.sqrt(np.diag(fit.covariance))
-    margin = special.stdtrit(fit.df, 0.975) * se
-    columns = {
-        "estimate": estimate,
-        "se": se,
-        "df": fit.df,
-        "t": estimate / se,
-        "p": 2 * special.stdtr(fit.df, -np.abs(estimate / se)),
-        "ci_low": estimate - margin,
-        "ci_high": estimate + margin,
-    }
-    return pd.DataFrame(columns, index=terms)
+def _fixed_table(fit: Solution, terms: pd.Index) -> pd.DataFrame:
+    figures = zip(fit.coefficients, np.sqrt(np.diag(fit.covariance)), fit.df, strict=True)
+    rows = [Estimate(*coefficient).test() for coefficient in figures]
+    return pd.DataFrame(rows, terms, ["estimate", "se", "df", "t", "p", "ci_low", "ci_high"])
 
 
-def _explained_variances(design: Design, fit: Estimates) -> tuple[float, float]:
+def _explained_variances(design: Design, fit: Solution) -> tuple[float, float]:
     """The variance of the fixed part, and the random part's averaged over the rows."""
     fitted = matrix(design.fixed) @ fit.coefficients
     between = sum(

@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import mixedlm
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from genrc.analysis.mixed.design import Design, RandomBlock, matrix
+from genrc.analysis.variance.crossed import is_nested
 from genrc.core.arrays import Floats
 from genrc.core.errors import GenrcError
 
@@ -18,10 +20,11 @@ _ZERO = 1e-4  # a standard deviation this small beside the residual's is zero, a
 # step count for more, which lifts it clear of rounding error on large tables.
 _STRETCH = 4
 _MOST_RESTARTS = 10
+MOST_CROSSED = 10_000
 
 
 @dataclass(frozen=True)
-class Estimates:
+class Solution:
     """A fit in the data's own units."""
 
     coefficients: Floats
@@ -32,10 +35,11 @@ class Estimates:
     criterion: float
 
 
-def fit_reml(design: Design) -> Estimates:
+def fit_reml(design: Design) -> Solution:
     """Estimate a model, with Satterthwaite's degrees of freedom for each coefficient."""
     from mixedlm.inference.ddf import satterthwaite_df
 
+    _check_size(design.random)
     x, y = matrix(design.fixed), design.response
     x_scale = np.sqrt(np.mean(x**2, axis=0))
     x = x / x_scale
@@ -47,7 +51,7 @@ def fit_reml(design: Design) -> Estimates:
     sigma = fit.sigma * y_scale
     factors = _factors(fit.theta, design.random)
     scale_shift = (len(y) - len(ordinary)) * np.log(y_scale) + np.log(x_scale).sum()
-    return Estimates(
+    return Solution(
         (ordinary + fit.beta * y_scale) / x_scale,
         fit.vcov() * y_scale**2 / np.outer(x_scale, x_scale),
         satterthwaite_df(fit).df,
@@ -55,6 +59,17 @@ def fit_reml(design: Design) -> Estimates:
         float(sigma**2),
         float(fit.deviance + 2 * scale_shift),
     )
+
+
+def _check_size(blocks: list[RandomBlock]) -> None:
+    """Of two crossed groups, the smaller can need a dense matrix, and memory as its square."""
+    large = [block for block in blocks if block.levels * len(block.columns) > MOST_CROSSED]
+    for one, other in combinations(large, 2):
+        if not (is_nested(one.codes, other.codes) or is_nested(other.codes, one.codes)):
+            raise GenrcError(
+                f"{one.group} and {other.group} are crossed, and each has more than the limit of "
+                f"{MOST_CROSSED:,} random effects. Analyse a random subset."
+            )
 
 
 def _whitening(block: RandomBlock) -> Floats:

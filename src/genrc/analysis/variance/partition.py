@@ -10,7 +10,8 @@ import pandas as pd
 from genrc.analysis.variance.crossed import Crossed, Strata
 from genrc.analysis.variance.ratings import USUAL_NAMES, Ratings, read_ratings, usual_column
 from genrc.analysis.variance.reml import fit_variances
-from genrc.analysis.variance.result import SOURCES, VariancePartition
+from genrc.analysis.variance.result import Partitions, VariancePartition
+from genrc.analysis.variance.table import SOURCES
 from genrc.core.arrays import Floats
 from genrc.core.errors import GenrcError
 from genrc.core.progress import track
@@ -18,7 +19,8 @@ from genrc.core.seeds import stream
 from genrc.core.tables.source import Source, Table
 from genrc.core.threads import one_thread
 
-FEWEST_DRAWS, MOST_DRAWS = 20, 100_000
+#: The extremes of 39 draws bound a 95% interval, so fewer cannot give one.
+FEWEST_DRAWS, MOST_DRAWS = 40, 100_000
 MOST_JUDGMENTS = 100
 
 
@@ -45,16 +47,14 @@ def partition_variance(table: Table, **options: Unpack[Options]) -> VariancePart
     return _partition(_open(table, options), **options)
 
 
-def partition_variance_by(
-    table: Table, by: str, **options: Unpack[Options]
-) -> dict[str, VariancePartition]:
+def partition_variance_by(table: Table, by: str, **options: Unpack[Options]) -> Partitions:
     """A separate partition for each value of a column, such as the judgment."""
     source = _open(table, options)
     judgments = source.categories(by).remove_unused_categories()
     source.complete_rows({by: judgments.codes < 0})
     if len(judgments.categories) > MOST_JUDGMENTS:
         raise GenrcError(f"{source}: {by!r} has more than the limit of {MOST_JUDGMENTS} values.")
-    partitions = {}
+    partitions = Partitions()
     for judgment in judgments.categories:
         try:
             part = replace(source, table=source.table[judgments == judgment])
@@ -137,5 +137,12 @@ def _intervals(draws: list[VariancePartition]) -> dict[str, tuple[float, float]]
     if not draws:
         return {}
     statistics = pd.DataFrame([draw.shares | draw.beholder for draw in draws])
-    ends = statistics.quantile([0.025, 0.975])
-    return {str(name): (float(low), float(high)) for name, (low, high) in ends.items()}
+    return {str(name): _ends(values.dropna().to_numpy()) for name, values in statistics.items()}
+
+
+def _ends(draws: Floats) -> tuple[float, float]:
+    """Quantiles at (draws + 1) × p. The usual rule narrows the interval when draws are few."""
+    if not len(draws):
+        return np.nan, np.nan
+    low, high = np.quantile(draws, [0.025, 0.975], method="weibull")
+    return float(low), float(high)

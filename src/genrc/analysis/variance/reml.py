@@ -59,9 +59,10 @@ def fit_variances(strata: Strata, ratings: Floats, *, interaction: bool) -> Floa
             point = _descend(strata, sums, point, step)
     except np.linalg.LinAlgError:
         pass
+    advice = " Leave out the block." if strata.design.width > 1 else ""
     raise GenrcError(
         "These ratings do not settle on one partition: they are too few, or too regular, to tell "
-        "the sources of variance apart."
+        f"the sources of variance apart.{advice}"
     )
 
 

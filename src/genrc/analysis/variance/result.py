@@ -1,22 +1,15 @@
-"""A finished partition of variance."""
+"""Finished partitions of variance."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-SOURCES = {
-    "participant": "Participant",
-    "stimulus": "Stimulus",
-    "interaction": "Participant × stimulus",
-    "block": "Block",
-    "block:participant": "Block × participant",
-    "block:stimulus": "Block × stimulus",
-    "residual": "Residual",
-}
+from genrc.analysis.notebook import as_output
+from genrc.analysis.variance.table import html_table, text_table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class VariancePartition:
     """REML variances of ratings by source, as in Martinez, Funk and Todorov (2020)."""
 
@@ -27,6 +20,12 @@ class VariancePartition:
     """95% bootstrap intervals of the shares, b1 and b2; empty unless asked for."""
     notes: list[str]
     provenance: dict[str, object]
+
+    def __repr__(self) -> str:
+        return text_table(self)
+
+    def _repr_html_(self) -> str:
+        return as_output(html_table(self))
 
     @property
     def shares(self) -> dict[str, float]:
@@ -52,3 +51,13 @@ class VariancePartition:
         if self.intervals:
             frame[["ci_low", "ci_high"]] = [self.intervals[source] for source in shares]
         return frame
+
+
+class Partitions(dict[str, VariancePartition]):
+    """A partition for each judgment, or for each value of another column."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join(text_table(partition, title) for title, partition in self.items())
+
+    def _repr_html_(self) -> str:
+        return as_output("".join(html_table(partition, title) for title, partition in self.items()))
