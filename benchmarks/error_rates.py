@@ -26,6 +26,15 @@ from genrc.core.progress import track
 from genrc.estimators.answers import Answers
 
 ALPHA, PERMUTATIONS, STIMULI, ROWS, POOL_NOISE = 0.05, 199, 300, 18, 0.4
+#: The share of a mind that is common, the clarity, and how many people click at random.
+RECOVERY_CASES = (
+    (0.2, 0.35, 0),
+    (0.2, 0.65, 0),
+    (0.8, 0.35, 0),
+    (0.8, 0.65, 0),
+    (0.8, 0.65, 6),
+    (0.8, 0.15, 0),
+)
 
 
 @dataclass(frozen=True)
@@ -139,7 +148,7 @@ def one_study(world, cues, sizes):
         group = group_signal(sample, PERMUTATIONS, ALPHA)["signal"]
         shown = dict(people[["signal", "infoval", "split_half", "held_out_accuracy"]])
         yield "Signal", f"clarity {clarity}", shown | {"group signal": group}
-    for case in ((0.2, 0.35, 0), (0.2, 0.65, 0), (0.8, 0.35, 0), (0.8, 0.65, 0), (0.8, 0.65, 6)):
+    for case in RECOVERY_CASES:
         name = "shared {}, clarity {}, {} click at random".format(*case)
         yield "Recovery", name, recovery(world, Group(sizes[1], common, cues, *case))
 
