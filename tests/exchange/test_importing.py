@@ -219,3 +219,25 @@ def test_a_stimulus_is_found_however_it_is_named(name, form):
     lookup = Lookup(["007", "7", "1e5", "NA", "é b", "a.b", "car.png", "50%"], {})
     assert lookup.find(form.format(name)) == name
     assert lookup.find(form.format("07")) is None
+
+
+@pytest.mark.parametrize("together_first", [True, False])
+def test_someone_withdrawn_stays_out_however_their_files_are_grouped(study, saved, together_first):
+    header = "participant,stimulus,response\n"
+    blocks = [saved(f"{header}ann,{n},target", f"block{n}.csv") for n in (1, 2)]
+    first, then = [blocks], [[block] for block in blocks]
+    for files in first if together_first else then:
+        study.import_answers(files)
+    study.withdraw("ann")
+    for files in then if together_first else first:
+        assert study.import_answers(files).people == 0
+    assert study.trials().empty
+
+
+def test_a_covariate_is_one_column_however_it_is_spelled(study, saved):
+    for person, names in {"a": "AGE,Left hand", "b": "Age,left_hand"}.items():
+        study.import_answers(
+            saved(f"participant,stimulus,response,{names}\n{person},1,target,30,1")
+        )
+    replies = study.participants().filter(like="q_").dropna(axis=1, how="all")
+    assert replies.to_dict("list") == {"q_age": [30, 30], "q_Left hand": [1, 1]}

@@ -23,13 +23,15 @@ ANSWER = np.dtype(
 
 @dataclass
 class Attempt:
-    """A sitting's answers. `superseded` has those of the same person's other attempts."""
+    """A sitting's answers. `superseded` has those of the same person's other attempts, and `parts`
+    the fingerprints of all that were reconciled into this one."""
 
     sitting: Sitting
     phase: int
     condition: str
     answers: Answers
     superseded: list[Answers] = field(default_factory=list)
+    parts: frozenset[str] = frozenset()
 
     @property
     def label(self) -> str:
@@ -49,6 +51,11 @@ class Attempt:
             who = repr(np.sort(answers["rt_ms"]).round().tolist())
         lines = [str(self.phase), who.casefold(), *sorted(_pairs(answers))]
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+    @property
+    def fingerprints(self) -> frozenset[str]:
+        """Those by which this person is known again, whichever of their files come together."""
+        return self.parts | {self.fingerprint}
 
 
 def contains(whole: Answers, part: Answers) -> bool:
@@ -94,11 +101,12 @@ def _reconciled(first: Attempt, second: Attempt, log: Imported) -> Attempt:
     certain = len(ids) == 2 and ids[0] == ids[1]
     same_name = first.sitting.name == second.sitting.name
     alike = first.condition == second.condition and len(set(ids)) < 2
+    parts = first.fingerprints | second.fingerprints
     if alike and contains(fuller.answers, other.answers):
         reason = "read twice"
     elif alike and (same_name or certain) and are_apart(first.answers, second.answers):
         first.sitting.covariates |= second.sitting.covariates
-        return replace(first, answers=np.concatenate([first.answers, second.answers]))
+        return replace(first, answers=np.concatenate([first.answers, second.answers]), parts=parts)
     elif certain:
         reason = "another attempt under the same platform id"
     elif alike and same_name and 2 * len(other.answers) < len(fuller.answers):
@@ -110,4 +118,4 @@ def _reconciled(first: Attempt, second: Attempt, log: Imported) -> Attempt:
             "id; otherwise spell the id alike, or leave one attempt out."
         )
     log.skip(reason, len(other.answers), other.sitting.place)
-    return replace(fuller, superseded=[*first.superseded, other.answers])
+    return replace(fuller, superseded=[*first.superseded, other.answers], parts=parts)

@@ -18,7 +18,8 @@ DIGEST = "genrc_stimuli"
 @dataclass(frozen=True)
 class Design:
     """`images` finds those of each phase that may be imported, and `loop` is the table behind a
-    Qualtrics loop. `judgments` has each condition as a session records it."""
+    Qualtrics loop. `judgments` has each condition as a session records it. `covariates` has the
+    study's spelling of each name by its `name_key`, and grows as files are read."""
 
     settings: Settings
     options: ImportSettings
@@ -26,6 +27,7 @@ class Design:
     digest: str
     judgments: Mapping[str, str]
     loop: Path | None
+    covariates: dict[str, str]
 
     def is_stimulus(self, cell: str) -> bool:
         """Whether a cell names an image of either phase."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from genrc.core.arrays import Indices
 from genrc.core.errors import GenrcError, some
 from genrc.core.tables import is_missing
-from genrc.core.tables.columns import place
+from genrc.core.tables.columns import name_key, place
 from genrc.exchange import privacy
 from genrc.exchange.cells import each, files, filled, key
 from genrc.exchange.columns import EACH_FILE, candidates, merged, missing
@@ -141,6 +141,8 @@ def add_covariates(
         if privacy.is_private(name, distinct) or privacy.is_private(kind.labels.get(name, ""), ()):
             kind.log.private.add(name)
             continue
+        if (usual := kind.design.covariates.setdefault(name_key(name), name)) not in table:
+            name = usual
         if varying:
             kind.log.note(f"{name!r} is left blank for the {varying:,} in whose rows it varies.")
         kind.log.covariates.add(name)

@@ -62,7 +62,8 @@ class Changes:
 
     def _change(self, attempt: Attempt) -> _Change | None:
         same = self._fingerprints.get(attempt.fingerprint)
-        if same is not None and same not in self._by_id:
+        known = {self._fingerprints.get(text) for text in attempt.fingerprints} - {None}
+        if not known <= self._by_id.keys():
             self._log.skip("withdrawn from the study", len(attempt.answers), attempt.sitting.place)
             return None
         name = self._participant(attempt) if same is None else self._by_id[same].participant
@@ -113,7 +114,7 @@ class Changes:
         taken = {*self._names, *(change.participant.casefold() for change in self._changes)}
         numbers = iter(importing.session_ids(db, sum(not c.earlier for c in self._changes)))
         pseudonyms = importing.pseudonyms(db, sum(not c.participant for c in self._changes), taken)
-        written, identities, fingerprints = [], {}, {}
+        written, identities, fingerprints = [], {}, dict[str, int]()
         for change in self._changes:
             attempt, earlier = change.attempt, change.earlier
             number = earlier.id if earlier else next(numbers)
@@ -121,8 +122,8 @@ class Changes:
             replies = (earlier.replies if earlier else {}) | attempt.sitting.covariates
             if attempt.sitting.identity and name not in self._identities:
                 identities[name] = attempt.sitting.identity
-            if attempt.fingerprint not in self._fingerprints:
-                fingerprints[attempt.fingerprint] = number
+            new = (text for text in attempt.fingerprints if text not in self._fingerprints)
+            fingerprints |= dict.fromkeys(new, number)
             if change.answers is not None:
                 session = self._session(number, name, attempt, change.answers)
                 token = earlier.token if earlier else session.token
@@ -135,7 +136,7 @@ class Changes:
         self._plan(db, self._imported | set(fingerprints.values()))
 
     def _kept_fingerprints(self) -> set[str]:
-        return {change.attempt.fingerprint for change in self._changes}
+        return {text for change in self._changes for text in change.attempt.fingerprints}
 
     def _pseudonym(self, attempt: Attempt, fresh: Iterator[str]) -> str:
         """One pseudonym serves both of a person's phases."""

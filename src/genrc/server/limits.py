@@ -1,10 +1,13 @@
-"""How fast people may enrol."""
+"""How fast people may enrol, and how long a request's address and headers may be."""
 
 import time
 from collections import Counter
 from collections.abc import Callable
 
 from starlette.exceptions import HTTPException
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from genrc.server.http import MOST_BYTES
 
 _WINDOW_SECONDS = 60
 
@@ -24,3 +27,24 @@ class RateLimit:
         if self._counts[address] >= self._most:
             raise HTTPException(429, f"Up to {self._most} people may enrol in a minute.")
         self._counts[address] += 1
+
+
+class BoundedHeaders(HttpToolsProtocol):
+    """Uvicorn's fast parser, which by itself keeps headers of any length in memory."""
+
+    _head_bytes: int | None = 0
+
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            if self._head_bytes > MOST_BYTES:
+                return self.send_400_response(f"Headers may have up to {MOST_BYTES:,} bytes.")
+            self._head_bytes += len(data)
+        super().data_received(data)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()

@@ -9,6 +9,7 @@ import uvicorn
 from starlette.applications import Starlette
 
 from genrc.core.errors import GenrcError
+from genrc.server.limits import BoundedHeaders
 
 _BACKLOG = 4096
 _OPTIONS: dict[str, Any] = {
@@ -16,6 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "access_log": False,
     "log_level": "warning",
     "server_header": False,
+    "http": BoundedHeaders,
     "ws": "none",
     "lifespan": "off",
     "backlog": _BACKLOG,

@@ -14,6 +14,7 @@ from genrc.core.errors import GenrcError, some
 from genrc.core.pictures import IMAGE_COLUMNS, files_in
 from genrc.core.stimulus_set import StimulusSet
 
+_MOST_LATENTS = 100_000
 _ARRAY_FILES = (".npy", ".npz")
 _LATENT_NAMES = ("latents", "latent", "w", "ws", "dlatents")
 
@@ -34,6 +35,8 @@ def read_latents(path: Path, ids: Path | None = None) -> StimulusSet:
         raise GenrcError(f"{path}: save latents with np.savez(file, ids=ids, latents=latents).")
     else:
         names, latents = _from_table(path)
+    if len(latents) > _MOST_LATENTS:
+        raise GenrcError(f"{path} has more than the limit of {_MOST_LATENTS:,} latents.")
     if ids is not None:
         if names is not None:
             raise GenrcError(f"{path} has ids of its own, so leave out {ids}.")

@@ -1,5 +1,7 @@
 """Exporting the task, or Phase II's images, for another tool to show."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -8,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from genrc.core.arrays import save_arrays
-from genrc.core.errors import GenrcError, some
-from genrc.core.files import replacing_together, sweep, write_json
+from genrc.core.errors import GenrcError, check_format, some
+from genrc.core.files import read_text, replacing_together, sweep, write_json
 from genrc.core.seeds import stream
 from genrc.core.settings.collection import TaskSettings
 from genrc.core.tables import write_table
@@ -55,6 +57,9 @@ def export_task(folder: StudyFolder, tool: str, to: Path | None) -> Exported:
     sweep(path)
     if path.exists() and any(path.iterdir()) and not (path / _RECORD).exists():
         raise GenrcError(f"{path} has other files in it. Choose a new folder with --to.")
+    if (path / _RECORD).exists():
+        with suppress(ValueError, LookupError, TypeError):  # One that is damaged is written again.
+            check_format(path / _RECORD, json.loads(read_text(path / _RECORD))["format"], FORMAT)
     if tool == RATINGS and ratings.items(folder).empty:
         raise GenrcError(f"{folder.root} has no Phase II images yet. Run: genrc phase2 DIR")
     task = None if tool == RATINGS else _task(folder)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from genrc.core.errors import GenrcError
 from genrc.core.settings.importing import ImportSettings
 from genrc.core.settings.reading import validate
+from genrc.core.tables.columns import name_key
 from genrc.exchange.design import Design
 from genrc.exchange.log import Imported
 from genrc.exchange.lookup import Lookup, step_file
@@ -16,6 +17,7 @@ from genrc.exchange.reading import read_answers
 from genrc.exchange.storing import Changes
 from genrc.experiment.meaning import judgment
 from genrc.experiment.recipe import adopt, recipe
+from genrc.experiment.texts import read_questionnaire
 from genrc.store import makers, people
 from genrc.study.folder import StudyFolder
 from genrc.study.locking import changing
@@ -72,7 +74,15 @@ def _design(folder: StudyFolder, given: Mapping[str, Any]) -> Design:
     exported = folder.loop_file
     loop = folder.root / options.loop if options.loop else exported if exported.exists() else None
     judgments = {condition.name: judgment(condition) for condition in settings.conditions}
-    return Design(settings, options, _images(folder), folder.stimuli.digest, judgments, loop)
+    digest = folder.stimuli.digest
+    return Design(settings, options, _images(folder), digest, judgments, loop, _covariates(folder))
+
+
+def _covariates(folder: StudyFolder) -> dict[str, str]:
+    names = [item.name for item in read_questionnaire(folder.text_dir).items]
+    with reading(folder) as db:
+        names += [name for s in (people.everyone(db, None) if db else ()) for name in s.replies]
+    return {name_key(name): name for name in reversed(names)}
 
 
 def _images(folder: StudyFolder) -> dict[int, Lookup]:

@@ -69,7 +69,7 @@ def _invert_all(
     for name, digest in digests.items():
         fit, row = outcomes[digest], {"id": name, "file": as_text(files[name].as_posix())}
         if not isinstance(fit, SavedFit):
-            rows.append(row | {"status": SKIPPED, "cause": as_text(fit.cause)})
+            rows.append(row | {"status": SKIPPED, "cause": fit.cause})
         elif firsts[digest] != name:
             rows.append(row | {"status": SKIPPED, "cause": f"it is a copy of {firsts[digest]}"})
         else:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from genrc.core.errors import GenrcError, some
 
-NUMBER = re.compile(r"[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+−]?([0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
 #: Thousands are unmistakable when spaces divide them, or when the decimal mark follows.
 _GROUPED = re.compile(

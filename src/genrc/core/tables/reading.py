@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from genrc.core.arrays import Indices
 from genrc.core.errors import GenrcError
 from genrc.core.tables.columns import NUMBER, name_key
+from genrc.core.tables.limits import check_size
 from genrc.core.tables.rows import Rows, read_rows
 from genrc.core.tables.writing import unguarded
 
-MOST_CELLS = 50_000_000
+_ROWS_BETWEEN_CHECKS = 100
 _HEADER_WITHIN_ROWS = 100
 
 Cells = NDArray[np.object_]
@@ -71,15 +72,15 @@ def _grid(rows: Rows, path: object) -> tuple[Indices, Cells]:
     lines: list[int] = []
     widths: list[int] = []
     flat: list[str] = []
+    widest = 0
     for line, row in rows:
         lines.append(line)
-        widths.append(len(row))
+        widths.append(width := len(row))
+        if width > widest or not len(lines) % _ROWS_BETWEEN_CHECKS:
+            widest = max(widest, width)
+            check_size(path, rows=len(lines), columns=widest, cells=len(lines) * widest)
         flat += map(trimmed, row)
-        if len(flat) > MOST_CELLS:
-            break
-    widest = max(widths, default=0)
-    if len(lines) * widest > MOST_CELLS:
-        raise GenrcError(f"{path} has more than the limit of {MOST_CELLS:,} cells.")
+    check_size(path, rows=len(lines), cells=len(lines) * widest)
     cells = np.full((len(lines), widest), "", dtype=object)
     cells[np.arange(widest) < np.array(widths)[:, None]] = np.fromiter(flat, object, len(flat))
     used = _anywhere(cells, "")

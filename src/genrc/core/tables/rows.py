@@ -13,8 +13,8 @@ from pathlib import Path
 
 from genrc.core.errors import GenrcError, some
 from genrc.core.files import read_text
+from genrc.core.tables.limits import MOST_BYTES, check_size
 
-MOST_BYTES = 500_000_000
 Rows = Iterator[tuple[int, list[str]]]
 
 _SEPARATORS = "\t;,|"  # the earlier wins a tie, since commas also occur in numbers
@@ -41,8 +41,9 @@ def text_rows(text: str, path: object) -> Rows:
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda mark: _regular_rows(text[: 2**20], mark))
+    check_size(path, rows=text.count("\n"), cells=text.count(separator))
     # The added last line stays a row of its own unless a quotation is left open.
-    lines = chain(io.StringIO(text), ["\n", "end"])
+    lines = chain(_lines(text), ["\n", "end"])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line, row = 1, next(reader)
     next_line = reader.line_num + 1
@@ -51,6 +52,15 @@ def text_rows(text: str, path: object) -> Rows:
         line, row, next_line = next_line, following, reader.line_num + 1
     if row != ["end"]:
         raise GenrcError(f'{path}, line {line}: a quotation mark (") opens and never closes.')
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A part at a time, since StringIO takes four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 2**20) + 1 or len(text)
+        yield from io.StringIO(text[start:end])
+        start = end
 
 
 def _regular_rows(text: str, separator: str) -> int:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import read_text
-from genrc.core.tables.rows import MOST_BYTES, text_rows
+from genrc.core.tables.limits import MOST_BYTES
+from genrc.core.tables.rows import text_rows
 from genrc.exchange.cells import each, files
 from genrc.exchange.formats.format import RUN, Loaded
 from genrc.exchange.formats.jspsych import JsPsych, json_table

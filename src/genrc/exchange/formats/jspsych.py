@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,8 +15,8 @@ from genrc.core.arrays import Floats
 from genrc.core.errors import GenrcError
 from genrc.core.files import read_text
 from genrc.core.tables import numbers
-from genrc.core.tables.reading import MOST_CELLS, Empty, trimmed
-from genrc.core.tables.rows import MOST_BYTES
+from genrc.core.tables.limits import MOST_BYTES, check_reshaped, check_size
+from genrc.core.tables.reading import Empty, trimmed
 from genrc.exchange.cells import each, files, named, where
 from genrc.exchange.columns import person_columns
 from genrc.exchange.formats.format import RUN, Format, Loaded
@@ -71,11 +73,13 @@ class JsPsych(Format):
 
 def json_table(text: str, source: object) -> pd.DataFrame:
     """The objects in a JSON text as a table of text. Several values may follow one another."""
+    check_size(source, rows=max(map(text.count, "{[")), cells=text.count(","))
+    records, names = [], dict[str, object]()
     try:
-        records = [record for value in _values(text) for record in _records(value)]
-        names = dict.fromkeys(name for record in records for name in record)
-        if len(records) * len(names) > MOST_CELLS:
-            raise GenrcError(f"{source} has more than the limit of {MOST_CELLS:,} cells.")
+        for record in chain.from_iterable(map(_records, _values(text))):
+            records.append(record)
+            names |= record
+            check_size(source, columns=len(names), cells=len(records) * len(names))
         columns = {name: [_text(record.get(name)) for record in records] for name in names}
     except json.JSONDecodeError as error:
         raise GenrcError(
@@ -118,16 +122,21 @@ def _text(value: object) -> str:
 
 def _with_replies(table: pd.DataFrame) -> pd.DataFrame:
     """A survey's response is an object, and each of its fields becomes a column."""
-    replies: dict[str, Any] = {}
+    replies: dict[str, dict[np.intp, str]] = defaultdict(dict)
     for column in named(table, ["response", "responses"]):
         for row in np.flatnonzero(where(table[column], r"\{.*\}")):
             for name, reply in _fields(table[column].iloc[row]).items():
                 if name not in table:
-                    if name not in replies:
-                        replies[name] = np.full(len(table), "", dtype=object)
                     listed = isinstance(reply, list)
                     replies[name][row] = "; ".join(map(_text, reply)) if listed else _text(reply)
-    return pd.concat([table, pd.DataFrame(replies, table.index)], axis=1) if replies else table
+    if not replies:
+        return table
+    check_reshaped(table.index[0][0], len(table) * len(replies))
+    cells = np.full((len(table), len(replies)), "", dtype=object)
+    for column, given in zip(cells.T, replies.values(), strict=True):
+        column[list(given)] = list(given.values())
+    added = pd.DataFrame(cells, table.index, list(replies), dtype=object, copy=False)
+    return pd.concat([table, added], axis=1)
 
 
 def _fields(cell: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from genrc.core.tables.limits import check_reshaped
 from genrc.exchange.cells import named
 from genrc.exchange.columns import USUAL
 from genrc.exchange.formats.format import Format
@@ -36,6 +37,7 @@ def lengthen(
     """A row for each row and stimulus. `columns` gives each new column's source, by stimulus."""
     used = {column for sources in columns.values() for column in sources}
     rest = table[[column for column in table.columns if column not in used]]
+    check_reshaped(table.index[0][0], len(table) * len(stimuli) * (rest.shape[1] + len(columns)))
     new = {"(stimulus)": np.tile(np.array(stimuli, dtype=object), len(table))}
     for name, sources in columns.items():
         new[name] = (
