@@ -202,7 +202,9 @@ def withdraw(
     typer.echo(
         f"Erased {erased.participant} and their {erased.answers:,} answers, and emptied results."
     )
-    typer.echo("Earlier backups, and results copied elsewhere, still hold their data.")
+    typer.echo(
+        "Earlier backups, imported files and results copied elsewhere still hold their data."
+    )
     typer.echo("Make a new backup and delete the old ones" + (":" if erased.backups else "."))
     for path in erased.backups:
         typer.echo(f"  {path}")

@@ -85,7 +85,7 @@ class StudyFolder:
         if source == NO_GENERATOR:
             return None
         if source == DEFAULT:
-            return _default_generator(precision)
+            return default_generator(precision)
         return load_generator(source, precision=precision, relative_to=self.root)
 
     def figure_generator(self) -> "Generator | None":
@@ -106,6 +106,6 @@ class StudyFolder:
 
 
 @lru_cache(maxsize=1)
-def _default_generator(precision: Precision) -> "Generator":
+def default_generator(precision: Precision) -> "Generator":
     """Successive verbs share it, since each new one would leave its threads' memory behind."""
     return load_generator(precision=precision)

@@ -41,14 +41,17 @@ def render_for_everyone(folder: StudyFolder) -> None:
             time.sleep(_LOOK_SECONDS)
 
 
-def _end_with_the_server() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_the_server(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    # On Windows, loading a library can hang while a thread reads standard input itself.
+    from_server = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_the_server, args=[from_server], daemon=True).start()
     try:
         render_for_everyone(StudyFolder(sys.argv[1]))
     except GenrcError as error:
