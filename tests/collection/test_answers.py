@@ -9,7 +9,7 @@ from collection.helpers import TWO_CONDITIONS, edit
 
 from genrc import GenrcError
 from genrc.simulation.minds import Population
-from genrc.study.answers import discard_simulated, has_answers
+from genrc.study.answers import discard_simulated, stored_sources
 from genrc.study.folder import StudyFolder
 
 
@@ -19,7 +19,7 @@ def test_a_new_study_has_empty_tables_and_gets_no_database(new_study):
     assert study.trials().empty and study.participants().empty
     assert study.trials().dtypes.to_dict() == used.trials().dtypes.to_dict()
     assert list(study.participants()) == list(used.participants())
-    assert (has_answers(StudyFolder(study.path)), study.status().answers) == (set(), 0)
+    assert (stored_sources(StudyFolder(study.path)), study.status().answers) == (set(), 0)
     assert not (study.path / "data").exists()
 
 
@@ -69,8 +69,8 @@ def test_simulated_people_stop_counting_when_a_real_one_begins(new_study, hostin
     api.answer(api.enrol(), range(4))
     assert study.trials().participant.tolist() == ["p0001"] * 4
     assert study.participants()[["source", "finished"]].to_numpy().tolist() == [["real", False]]
-    assert has_answers(folder) == {"real", "simulated", "pilot"}
-    assert (discard_simulated(folder), has_answers(folder)) == (3, {"real"})
+    assert stored_sources(folder) == {"real", "simulated", "pilot"}
+    assert (discard_simulated(folder), stored_sources(folder)) == (3, {"real"})
     assert len(api.rows("answers")) == 11 + 4
 
 

@@ -113,12 +113,12 @@ class Adapting:
 
     def _to_repeat(self, before: list[Trial], session: Session) -> str:
         """A stimulus that has been shown once, and long enough ago."""
-        counted = [trial for trial in before if trial.kind in ("main", "repeat")]
-        twice = {trial.stimulus for trial in counted if trial.kind == "repeat"}
-        once = [place for place, trial in enumerate(counted) if trial.stimulus not in twice]
-        due = [place for place in once if len(counted) - place >= self._settings.task.repeat_gap]
+        sorts = [trial for trial in before if trial.kind in ("main", "repeat")]
+        twice = {trial.stimulus for trial in sorts if trial.kind == "repeat"}
+        once = [place for place, trial in enumerate(sorts) if trial.stimulus not in twice]
+        due = [place for place in once if len(sorts) - place >= self._settings.task.repeat_gap]
         random = stream(self._settings.seed, "repeat", session.participant, len(before))
-        return counted[random.choice(due or once[:1])].stimulus
+        return sorts[random.choice(due or once[:1])].stimulus
 
     def _group(self, db: Connection, session: Session) -> Group | None:
         found = people.finished_before(db, session, _EARLIER[-1])

@@ -8,7 +8,7 @@ from genrc.core.settings.conditions import Condition
 from genrc.store.records import REAL, Session
 
 
-def counted(sessions: Sequence[Session]) -> list[Session]:
+def that_count(sessions: Sequence[Session]) -> list[Session]:
     """The real people or, while there are none, the simulated ones."""
     real = [session for session in sessions if session.source in REAL]
     return real or [session for session in sessions if session.source == "simulated"]

@@ -90,8 +90,8 @@ def chosen(plan: Sequence[Trial]) -> int:
 
 def breaks(plan: Sequence[Trial], every: int) -> list[int]:
     """The positions before which there is a break. None comes just before the end."""
-    counted = [place for place, trial in enumerate(plan) if trial.kind in ("main", "repeat")]
-    return counted[every : len(counted) - every // 4 : every] if every else []
+    sorts = [place for place, trial in enumerate(plan) if trial.kind in ("main", "repeat")]
+    return sorts[every : len(sorts) - every // 4 : every] if every else []
 
 
 def _with_repeats(

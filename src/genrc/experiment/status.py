@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from genrc.core.settings.study import Settings
 from genrc.experiment.access import personal_link
-from genrc.experiment.meaning import counted
+from genrc.experiment.meaning import that_count
 from genrc.store import answers, makers, people
 from genrc.store.answers import Tally
 from genrc.store.records import REAL, Session
@@ -104,7 +104,7 @@ def read_status(db: Connection | None, settings: Settings, now: float) -> Status
 def not_returned(db: Connection) -> list[Session]:
     """The Phase I sessions of the makers who count, whose images exist, and who have not rated."""
     away = set(makers.yet_to_rate(db, (*REAL, "simulated")))
-    return [session for session in counted(people.everyone(db)) if session.participant in away]
+    return [session for session in that_count(people.everyone(db)) if session.participant in away]
 
 
 def _of_phase(
@@ -115,7 +115,7 @@ def _of_phase(
     paid_already = {session.participant for session in sessions if session.continued}
     paid_already |= {session.participant for session in sessions if session.source == "imported"}
     owed = (p for p in everyone if p.state == "finished" and p.participant not in paid_already)
-    counting = {session.participant for session in counted(sessions)}
+    counting = {session.participant for session in that_count(sessions)}
     sample = [person for person in everyone if person.participant in counting]
     names = [c.name for c in settings.conditions] + [person.condition for person in sample]
     cells = Counter((person.condition, person.state) for person in sample)

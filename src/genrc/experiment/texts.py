@@ -36,7 +36,7 @@ def read_questionnaire(text_dir: Path) -> Questionnaire:
     return validate(Questionnaire, read_toml(path), path)
 
 
-class Page:
+class PageText:
     """A Markdown file with placeholders. HTML in it, or in what fills it, stays text."""
 
     def __init__(self, path: Path, placeholders: Collection[str]) -> None:
@@ -62,10 +62,12 @@ class PhaseTexts:
     def __init__(
         self, text_dir: Path, prefix: str, conditions: list[str], placeholders: Collection[str]
     ) -> None:
-        self.consent = Page(_own_or_starter(text_dir, f"{prefix}consent.md"), _BEFORE_ASSIGNMENT)
-        self.debrief = Page(_own_or_starter(text_dir, f"{prefix}debrief.md"), placeholders)
+        self.consent = PageText(
+            _own_or_starter(text_dir, f"{prefix}consent.md"), _BEFORE_ASSIGNMENT
+        )
+        self.debrief = PageText(_own_or_starter(text_dir, f"{prefix}debrief.md"), placeholders)
         paths = _instructions(text_dir, f"{prefix}instructions", conditions)
-        self.instructions = {name: Page(path, placeholders) for name, path in paths.items()}
+        self.instructions = {name: PageText(path, placeholders) for name, path in paths.items()}
 
 
 class Texts:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from genrc.experiment.meaning import check_unchanged, counted
+from genrc.experiment.meaning import check_unchanged, that_count
 from genrc.store import answers, people
 from genrc.store.records import Session, Source
 from genrc.study.folder import StudyFolder
@@ -21,7 +21,7 @@ def trials(folder: StudyFolder) -> "pd.DataFrame":
     from genrc.experiment.tables import TRIAL_FIELDS, trial_table
 
     with reading(folder) as db:
-        sessions = counted_sessions(folder, db)
+        sessions = sessions_that_count(folder, db)
         sources = {session.source for session in sessions}
         return trial_table(sessions, answers.analysed(db, sources, TRIAL_FIELDS) if db else [])
 
@@ -34,17 +34,17 @@ def participants(folder: StudyFolder, phase: int = 1) -> "pd.DataFrame":
     questionnaire = read_questionnaire(folder.text_dir)
     with reading(folder) as db:
         tallies = answers.tallies(db) if db else {}
-        return participant_table(counted_sessions(folder, db, phase), tallies, questionnaire)
+        return participant_table(sessions_that_count(folder, db, phase), tallies, questionnaire)
 
 
-def has_answers(folder: StudyFolder) -> set[str]:
+def stored_sources(folder: StudyFolder) -> set[str]:
     """The sources, previews aside, from which someone has begun the study."""
     with reading(folder) as db:
         return sources_in(db) if db else set()
 
 
 def sources_in(db: Connection) -> set[str]:
-    """As `has_answers`, within a transaction."""
+    """As `stored_sources`, within a transaction."""
     return {str(session.source) for session in people.everyone(db, None)} - {"preview"}
 
 
@@ -56,9 +56,11 @@ def discard_simulated(folder: StudyFolder) -> int:
         return people.erase_sources(db, sorted(DISCARDABLE))
 
 
-def counted_sessions(folder: StudyFolder, db: Connection | None, phase: int = 1) -> list[Session]:
+def sessions_that_count(
+    folder: StudyFolder, db: Connection | None, phase: int = 1
+) -> list[Session]:
     """The sessions that count, once it is sure that their answers still mean the same."""
-    sessions = counted(people.everyone(db, phase)) if db else []
+    sessions = that_count(people.everyone(db, phase)) if db else []
     if sessions:
         check_unchanged(sessions, folder.settings.conditions, folder.stimuli.digest)
     return sessions

@@ -101,7 +101,7 @@ def _copy_answers(
     folder: StudyFolder, copy: StudyFolder, questionnaire: Questionnaire, with_text: bool
 ) -> set[str]:
     with reading(folder) as old:
-        sessions = [s for phase in (1, 2) for s in answers.counted_sessions(folder, old, phase)]
+        sessions = [s for phase in (1, 2) for s in answers.sessions_that_count(folder, old, phase)]
         if not (old and any(session.saved for session in sessions)):
             raise GenrcError(
                 f"Nobody has answered in {folder.root} yet, so there is nothing to archive. "

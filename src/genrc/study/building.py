@@ -16,7 +16,7 @@ from genrc.experiment.tables import item_table
 from genrc.store import makers, people
 from genrc.store.records import REAL, Maker, Session
 from genrc.study import items
-from genrc.study.answers import counted_sessions
+from genrc.study.answers import sessions_that_count
 from genrc.study.folder import StudyFolder
 from genrc.study.storage import open_database, reading
 
@@ -50,7 +50,7 @@ def build(folder: StudyFolder, *, images: bool) -> Built:
             return Built("plain")
         with database.reading() as db:
             check_frozen(db, wanted)
-            sessions = counted_sessions(folder, db)
+            sessions = sessions_that_count(folder, db)
             made = _drafts(folder, db, sessions)
         generator = folder.figure_generator() if images else None
         if generator is None and images and sessions[0].source in REAL:

@@ -44,7 +44,7 @@ def make_stimuli(
     if changes:
         stimuli = folder.settings.stimuli.model_copy(update=changes)
         folder.settings = folder.settings.model_copy(update={"stimuli": stimuli})
-    sources = answers.has_answers(folder)
+    sources = answers.stored_sources(folder)
     if sources and not (discard_simulated and sources <= answers.DISCARDABLE):
         return _review(folder, _repaired(folder, sources))
     source, earlier = StimulusSource(folder), _earlier(folder)

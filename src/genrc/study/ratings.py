@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from genrc.core.settings.phase2 import OWN_DESIGNS
 from genrc.experiment.tables import TRIAL_FIELDS, item_table, rating_table, trial_table
 from genrc.store import answers, makers
-from genrc.study.answers import counted_sessions
+from genrc.study.answers import sessions_that_count
 from genrc.study.folder import StudyFolder
 from genrc.study.storage import reading
 
@@ -14,7 +14,7 @@ from genrc.study.storage import reading
 def ratings(folder: StudyFolder) -> pd.DataFrame:
     """A row for every stored rating of everyone who counts. See `Study.ratings`."""
     with reading(folder) as db:
-        sessions = counted_sessions(folder, db, phase=2)
+        sessions = sessions_that_count(folder, db, phase=2)
         sources = {session.source for session in sessions}
         chunks = answers.analysed(db, sources, TRIAL_FIELDS, phase=2) if db else []
         recipe = (makers.recipe(db) if db else None) or {}
