@@ -21,7 +21,7 @@ from genrc.core.settings.study import Settings
 from genrc.estimators.answers import Answers
 from genrc.simulation.minds import Population
 from genrc.simulation.sorting import adaptive_trials
-from genrc.study.planning import stand_in_stimuli
+from genrc.study.analyzing.power import stand_in_stimuli
 
 PEOPLE, TRIALS, ALPHA, PERMUTATIONS = 12, 100, 0.05, 199
 RELIABILITIES = {"random": 0, "noisy": 0.4, "careful": 0.8}

@@ -25,7 +25,7 @@ from genrc.core.settings.study import Settings
 from genrc.core.settings.writing import as_toml
 from genrc.simulation.minds import Population
 from genrc.stimuli.saved import SavedStimuli, recipe
-from genrc.study.planning import stand_in_stimuli
+from genrc.study.analyzing.power import stand_in_stimuli
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsing import Server

@@ -12,7 +12,7 @@ from .generators.loading import load_generator as load_generator
 from .photos.alignment import align as align
 from .photos.calibration import calibrate as calibrate
 from .photos.inversion import invert as invert
-from .study.planning import power as power
+from .study.analyzing.power import power as power
 from .study.pooling import import_pool as import_pool
 from .study.pooling import make_pool as make_pool
 from .study.study import Study as Study

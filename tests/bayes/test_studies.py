@@ -17,7 +17,7 @@ from genrc.study.storage import reading
 
 
 def test_pooling_changes_the_models_and_no_comparison_of_people(make_study, monkeypatch):
-    monkeypatch.setattr("genrc.study.results.draw_figures", lambda contents: {})
+    monkeypatch.setattr("genrc.study.analyzing.results.draw_figures", lambda contents: {})
     study = make_study(60, estimator="bayes")
     study.simulate(8, shared=0.8)
     pooled = study.analyze(images=False)

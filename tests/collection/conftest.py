@@ -6,8 +6,8 @@ from collection.helpers import Api, Postgres
 from starlette.testclient import TestClient
 
 from genrc.experiment.texts import write_starter_texts
+from genrc.study.collecting.serving import study_app
 from genrc.study.folder import StudyFolder
-from genrc.study.serving import study_app
 from genrc.study.storage import open_database
 
 

@@ -17,7 +17,7 @@ from genrc import GenrcError
 from genrc.analysis.phase_two.raters import screen_raters
 from genrc.cli.main import app
 from genrc.study.folder import StudyFolder
-from genrc.study.items import make_for
+from genrc.study.phase2.drafts import make_for
 
 OWN = {"design": "own-against-others", "complete": "CODE-RATED"}
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import genrc
+from genrc.study.analyzing.rating_results import rating_report
 from genrc.study.folder import StudyFolder
-from genrc.study.rating_results import rating_report
-from genrc.study.stand_ins import SAMPLED_POOL
-from genrc.study.stimulus_source import StimulusSource
+from genrc.study.preparing.stand_ins import SAMPLED_POOL
+from genrc.study.preparing.stimulus_source import StimulusSource
 
 #: Method, trials, the furthest value, judgments and design.
 PUBLISHED = {

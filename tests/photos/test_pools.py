@@ -15,7 +15,7 @@ from genrc.stimuli.neutralizing import least_move
 from genrc.stimuli.pool import PoolRecord
 from genrc.stimuli.sitters import groups_of
 from genrc.study.folder import StudyFolder
-from genrc.study.stimulus_source import StimulusSource
+from genrc.study.preparing.stimulus_source import StimulusSource
 
 NAMES = ["a", "b", "c"]
 SAVERS = {

@@ -16,8 +16,8 @@ from genrc.store import people
 from genrc.store.copying import copy
 from genrc.store.database import Database
 from genrc.study import answers, making_stimuli
+from genrc.study.collecting.backups import move_answers
 from genrc.study.folder import StudyFolder
-from genrc.study.safekeeping import move_answers
 
 COMMANDS = {
     "stimuli": lambda study: study.stimuli(),
@@ -34,7 +34,7 @@ COMMANDS = {
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr("genrc.study.locking._WAIT_SECONDS", 0)
-    monkeypatch.setattr("genrc.study.results.draw_figures", lambda _: {})
+    monkeypatch.setattr("genrc.study.analyzing.results.draw_figures", lambda _: {})
 
 
 @pytest.mark.parametrize(

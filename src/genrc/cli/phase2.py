@@ -10,7 +10,7 @@ import genrc
 from genrc.cli.common import Folder, next_step
 
 if TYPE_CHECKING:
-    from genrc.study.building import Built
+    from genrc.study.phase2.building import Built
 
 commands = typer.Typer()
 

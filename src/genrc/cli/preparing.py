@@ -7,7 +7,7 @@ import typer
 
 import genrc
 from genrc.cli.common import Folder, next_step
-from genrc.study.templating import template_names
+from genrc.study.templates import template_names
 
 commands = typer.Typer()
 

@@ -1,1 +1,4 @@
-"""The study folder. Each verb loads from it, calls one layer below and saves."""
+"""The study folder. Each stage has a package, whose `verbs` are methods of `Study`.
+
+The modules beside them are what the stages share: paths, locks, the database and its tables.
+"""

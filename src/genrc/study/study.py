@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from genrc.core.errors import GenrcError
-from genrc.study.analyzing import Analyzing
-from genrc.study.collecting import Collecting
-from genrc.study.exchanging import Exchanging
-from genrc.study.preparing import Preparing
-from genrc.study.validating import Validating
+from genrc.study.analyzing.verbs import Analyzing
+from genrc.study.collecting.verbs import Collecting
+from genrc.study.exchanging.verbs import Exchanging
+from genrc.study.phase2.verbs import PhaseTwo
+from genrc.study.preparing.verbs import Preparing
 
 if TYPE_CHECKING:
-    from genrc.study.results import Results
+    from genrc.study.analyzing.results import Results
 
 _DEMO_TITLE = "genrc demo"
 _DEMO_PEOPLE = 16
@@ -21,7 +21,7 @@ _DEMO_CONDITIONS = (
 )
 
 
-class Study(Preparing, Collecting, Validating, Exchanging, Analyzing):
+class Study(Preparing, Collecting, PhaseTwo, Exchanging, Analyzing):
     """The study in a folder, such as `Study("my-study")`."""
 
     def demo(self) -> "Results":

@@ -13,8 +13,8 @@ from genrc.core.settings.writing import as_toml
 from genrc.experiment.texts import write_starter_texts
 from genrc.study.folder import StudyFolder
 from genrc.study.locking import changing
-from genrc.study.stand_ins import write_image_colours
-from genrc.study.templating import Template, read_template
+from genrc.study.preparing.stand_ins import write_image_colours
+from genrc.study.templates import Template, read_template
 
 PathLike = str | os.PathLike[str]
 
@@ -58,7 +58,7 @@ def _check_new(folder: StudyFolder) -> None:
 
 
 def _bring_stimuli(folder: StudyFolder) -> None:
-    from genrc.study.making_stimuli import make_stimuli
+    from genrc.study.preparing.stimuli import make_stimuli
 
     try:
         make_stimuli(folder, (), without_axes=False, discard_simulated=False)

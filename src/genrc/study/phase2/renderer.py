@@ -26,7 +26,12 @@ def check_can_render(folder: StudyFolder) -> None:
 @contextmanager
 def rendering(folder: StudyFolder) -> Iterator[None]:
     """Run the process, and start it again whenever it ends, until the block does."""
-    command = [sys.executable, "-m", "genrc.study.renderer_process", str(folder.root.resolve())]
+    command = [
+        sys.executable,
+        "-m",
+        "genrc.study.phase2.renderer_process",
+        str(folder.root.resolve()),
+    ]
     stop = threading.Event()
 
     def supervise() -> None:

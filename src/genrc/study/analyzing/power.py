@@ -26,7 +26,7 @@ from genrc.report.power_figure import draw_power
 from genrc.simulation.power import Planner
 from genrc.stimuli.choosing import choose
 from genrc.study.folder import StudyFolder
-from genrc.study.templating import read_template
+from genrc.study.templates import read_template
 
 FORMAT = 1
 PathLike = str | os.PathLike[str]

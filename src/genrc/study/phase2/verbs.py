@@ -7,10 +7,10 @@ from genrc.study.base import Verbs
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genrc.study.building import Built
+    from genrc.study.phase2.building import Built
 
 
-class Validating(Verbs):
+class PhaseTwo(Verbs):
     """The verbs of Phase II. `serve`, `simulate`, `status` and `analyze` cover it too."""
 
     def phase2(self, images: bool = True) -> "Built":
@@ -19,7 +19,7 @@ class Validating(Verbs):
         Running it again adds people who have finished since. With `images=False`, nothing is
         rendered, and only simulated people can rate.
         """
-        from genrc.study.building import build
+        from genrc.study.phase2.building import build
 
         with self._changing() as folder:
             return build(folder, images=images)
@@ -29,7 +29,7 @@ class Validating(Verbs):
 
         If new raters do the rating, it lists the people whom a platform should keep out.
         """
-        from genrc.study.building import invitations
+        from genrc.study.phase2.building import invitations
 
         return invitations(self._folder(), url)
 

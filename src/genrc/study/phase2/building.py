@@ -15,9 +15,9 @@ from genrc.experiment.status import not_returned
 from genrc.experiment.tables import item_table
 from genrc.store import makers, people
 from genrc.store.records import REAL, Maker, Session
-from genrc.study import items
 from genrc.study.answers import sessions_that_count
 from genrc.study.folder import StudyFolder
+from genrc.study.phase2.drafts import Draft, drafts, store
 from genrc.study.storage import open_database, reading
 
 _SHOWN_TO_OTHERS = "shown to other participants"
@@ -63,7 +63,7 @@ def build(folder: StudyFolder, *, images: bool) -> Built:
             due = _settle(
                 db, made, generator.digest if generator else "", settings.phase2.by_makers
             )
-        items.store(folder, database, due, generator)
+        store(folder, database, due, generator)
         with database.reading() as db:
             return _summary(db, sessions, settings.phase2.design)
 
@@ -86,7 +86,7 @@ def invitations(folder: StudyFolder, url: str) -> pd.DataFrame:
     return table if by_makers else table.drop(columns="link")
 
 
-def _drafts(folder: StudyFolder, db: Connection, sessions: list[Session]) -> list[items.Draft]:
+def _drafts(folder: StudyFolder, db: Connection, sessions: list[Session]) -> list[Draft]:
     """People who may yet answer more are left for later, unless they have answered enough."""
     if not any(session.saved for session in sessions):
         raise GenrcError(
@@ -96,14 +96,12 @@ def _drafts(folder: StudyFolder, db: Connection, sessions: list[Session]) -> lis
     at_once = folder.settings.phase2.design == "same-visit"
     return [
         draft
-        for session, draft in zip(sessions, items.drafts(folder, db, sessions), strict=True)
+        for session, draft in zip(sessions, drafts(folder, db, sessions), strict=True)
         if session.saved == session.length or not (at_once or draft.maker.problem)
     ]
 
 
-def _settle(
-    db: Connection, made: list[items.Draft], generator: str, by_makers: bool
-) -> list[items.Draft]:
+def _settle(db: Connection, made: list[Draft], generator: str, by_makers: bool) -> list[Draft]:
     """Erase the makers who are out of date, and return the drafts that need storing."""
     frozen, stored = is_frozen(db), makers.everyone(db)
     fixed = [m for m in stored.values() if frozen and m.source in REAL and not m.problem]

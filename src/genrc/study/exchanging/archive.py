@@ -15,11 +15,11 @@ from genrc.experiment.questionnaire import Questionnaire
 from genrc.experiment.texts import STARTER, read_questionnaire
 from genrc.stimuli.saved import recipe
 from genrc.study import answers, ratings
-from genrc.study.continua import Continua, KeyedModels
-from genrc.study.exporting import Exported, write_items
+from genrc.study.analyzing.continua import Continua, KeyedModels
+from genrc.study.analyzing.results import Results, analyze
+from genrc.study.exchanging.tasks import Exported, write_items
 from genrc.study.folder import StudyFolder
 from genrc.study.locking import writing_into
-from genrc.study.results import Results, analyze
 from genrc.study.storage import open_database, reading
 
 _AXES = "axes.npz"

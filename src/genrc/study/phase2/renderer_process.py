@@ -12,7 +12,7 @@ from genrc.core.errors import GenrcError
 from genrc.store import makers
 from genrc.store.database import Unavailable
 from genrc.study.folder import StudyFolder
-from genrc.study.items import make_for
+from genrc.study.phase2.drafts import make_for
 from genrc.study.storage import open_database
 
 _LOOK_SECONDS = 0.2

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from genrc.study.base import Verbs
 
 if TYPE_CHECKING:
-    from genrc.study.planning import Power
-    from genrc.study.results import Results
+    from genrc.study.analyzing.power import Power
+    from genrc.study.analyzing.results import Results
 
 
 class Analyzing(Verbs):
@@ -17,13 +17,13 @@ class Analyzing(Verbs):
 
         With `images=False`, nothing is rendered and no generator is needed.
         """
-        from genrc.study.results import analyze
+        from genrc.study.analyzing.results import analyze
 
         with self._changing() as folder:
             return analyze(folder, images=images)
 
     def power(self, **assumptions: Any) -> "Power":
         """Simulate this design at several sizes. The keywords are those of `genrc.power`."""
-        from genrc.study.planning import power
+        from genrc.study.analyzing.power import power
 
         return power(self.path, **assumptions)

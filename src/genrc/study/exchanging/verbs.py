@@ -9,7 +9,7 @@ from genrc.study.base import Verbs
 
 if TYPE_CHECKING:
     from genrc.exchange.log import Imported
-    from genrc.study.exporting import Exported
+    from genrc.study.exchanging.tasks import Exported
 
 PathLike = str | os.PathLike[str]
 
@@ -29,7 +29,7 @@ class Exchanging(Verbs):
         `replace` overwrites imported people whose answers have changed. Other keywords add to the
         [importing] settings, as in `import_answers("a.csv", responses={"f": "target"})`.
         """
-        from genrc.study.importing import import_answers
+        from genrc.study.exchanging.importing import import_answers
 
         groups = [[given] if isinstance(given, str | os.PathLike) else given for given in files]
         paths = [Path(path) for group in groups for path in group]
@@ -47,9 +47,9 @@ class Exchanging(Verbs):
         path = Path(to) if to else None
         with self._changing() as folder:
             if task:
-                from genrc.study.exporting import export_task
+                from genrc.study.exchanging.tasks import export_task
 
                 return export_task(folder, task, path)
-            from genrc.study.archiving import export_archive
+            from genrc.study.exchanging.archive import export_archive
 
             return export_archive(folder, path, with_text=free_text)

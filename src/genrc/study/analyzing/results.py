@@ -26,9 +26,9 @@ from genrc.report.page import plain_page, report_page
 from genrc.report.rating_figures import RATING_FIGURES, draw_rating_figures
 from genrc.report.ratings import RatingReport
 from genrc.study import answers
-from genrc.study.continua import Continua, KeyedModels
+from genrc.study.analyzing.continua import Continua, KeyedModels
+from genrc.study.analyzing.rating_results import rating_record, rating_report
 from genrc.study.folder import StudyFolder
-from genrc.study.rating_results import rating_record, rating_report
 from genrc.study.storage import reading
 
 FORMAT = 1

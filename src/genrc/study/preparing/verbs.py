@@ -8,7 +8,7 @@ from genrc.study.base import Verbs
 from genrc.study.locking import copying
 
 if TYPE_CHECKING:
-    from genrc.study.making_stimuli import Review
+    from genrc.study.preparing.stimuli import Review
 
 
 class Preparing(Verbs):
@@ -29,7 +29,7 @@ class Preparing(Verbs):
         `ids`, become the stimuli at once, or the pool if there is one. Other keywords are settings,
         as in `init(seed=7, stimuli={"count": 500})`.
         """
-        from genrc.study.starting import start
+        from genrc.study.preparing.new_study import start
 
         if isinstance(images, dict):  # The [images] table, which shares the name.
             settings["images"], images = images, None
@@ -50,8 +50,8 @@ class Preparing(Verbs):
         `without_axes` goes on with a generator that has no trait axes. Once anyone has answered
         the set is frozen, unless they were all simulated or pilots and are to be discarded.
         """
-        from genrc.study.making_stimuli import make_stimuli
-        from genrc.study.stand_ins import write_sampled_pool
+        from genrc.study.preparing.stand_ins import write_sampled_pool
+        from genrc.study.preparing.stimuli import make_stimuli
 
         with self._changing() as folder, copying(folder):
             write_sampled_pool(folder)

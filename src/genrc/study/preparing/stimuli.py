@@ -17,7 +17,7 @@ from genrc.stimuli.saved import SavedStimuli, recipe
 from genrc.store import people
 from genrc.study import answers
 from genrc.study.folder import StudyFolder
-from genrc.study.stimulus_source import StimulusSource
+from genrc.study.preparing.stimulus_source import StimulusSource
 from genrc.study.storage import has_database, open_database
 
 #: The earlier set, while a new one is being made.

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from genrc.experiment.status import Status
-    from genrc.study.safekeeping import Backup, IdKind, Withdrawal
-    from genrc.study.simulating import Simulation
+    from genrc.study.collecting.backups import Backup
+    from genrc.study.collecting.simulating import Simulation
+    from genrc.study.collecting.withdrawal import IdKind, Withdrawal
 
 
 def _print_links(links: dict[str, str]) -> None:
@@ -40,7 +41,7 @@ class Collecting(Verbs):
         once Phase II exists, the first three again with "phase2_" in front. `new_secret`
         replaces the researcher's, preview and pilot links; participants' links stay as they are.
         """
-        from genrc.study.serving import serve
+        from genrc.study.collecting.serving import serve
 
         serve(self._folder(), host, port, ready, workers=workers, new_secret=new_secret)
 
@@ -62,7 +63,7 @@ class Collecting(Verbs):
         over HTTP. They join earlier simulated people unless `replace` is true. They come for
         Phase II once `phase2` has built it, unless they replace others or `phase` says otherwise.
         """
-        from genrc.study import simulating
+        from genrc.study.collecting import simulating
 
         simulating.check_request(participants, url, pace, replace, phase)
         with nullcontext(self._folder()) if url else self._changing() as folder:
@@ -103,7 +104,7 @@ class Collecting(Verbs):
 
         `to` is a `.zip` file or a folder, by default the study's `backups`. Unzip it to restore.
         """
-        from genrc.study.safekeeping import backup
+        from genrc.study.collecting.backups import backup
 
         return backup(self._folder(), Path(to) if to else None)
 
@@ -112,6 +113,6 @@ class Collecting(Verbs):
 
         `person` is a "platform" id or a "participant" id. `by` says which if it could be either.
         """
-        from genrc.study.safekeeping import withdraw
+        from genrc.study.collecting.withdrawal import withdraw
 
         return withdraw(self._folder(), person, by)

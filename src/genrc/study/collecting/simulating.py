@@ -136,7 +136,7 @@ def over_http(url: str, crowd: Crowd, count: int, pace: float | None) -> Simulat
 
 def _make_for(folder: StudyFolder, database: Database, participant: str) -> None:
     """Simulated people are told what they are shown, so nothing needs rendering."""
-    from genrc.study.items import make_for
+    from genrc.study.phase2.drafts import make_for
 
     make_for(folder, database, participant, None)
 

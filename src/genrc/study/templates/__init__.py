@@ -1,4 +1,4 @@
-"""The designs that `genrc init --template` starts from: one TOML file each, in `templates`."""
+"""The designs that `genrc init --template` starts from: one TOML file each, in this folder."""
 
 from dataclasses import dataclass
 from itertools import takewhile
@@ -7,7 +7,7 @@ from typing import Any
 
 from genrc.core.errors import GenrcError, some
 
-_FOLDER = Path(__file__).parent / "templates"
+_FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from genrc.server.images import Images
 from genrc.stimuli.saved import SavedStimuli
 from genrc.store import people
 from genrc.store.database import Database, Unavailable
+from genrc.study.collecting.backups import move_answers
 from genrc.study.folder import StudyFolder
-from genrc.study.renderer import check_can_render, rendering
-from genrc.study.safekeeping import move_answers
+from genrc.study.phase2.renderer import check_can_render, rendering
 from genrc.study.storage import allow_many_connections, open_database
 
 _FOLDER_VARIABLE = "GENRC_SERVED_STUDY"

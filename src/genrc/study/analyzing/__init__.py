@@ -1,0 +1,1 @@
+"""Turning answers into results, and planning how many to collect."""

@@ -1,0 +1,1 @@
+"""Bringing answers into a study, and taking its task or data out."""

@@ -1,0 +1,1 @@
+"""Making the images that Phase II shows."""

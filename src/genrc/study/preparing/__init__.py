@@ -1,0 +1,1 @@
+"""Starting a study and making its stimuli."""
