@@ -38,6 +38,7 @@ def photos(shared_data, tmp_path_factory):
     }
     for name, image in made.items():
         image.save(folder / f"{name}.png", compress_level=1)
+    Image.new("L", (5000, 1)).save(folder / "thin.png")
     (folder / "broken.jpg").write_text("not an image")
     return folder
 
@@ -106,7 +107,7 @@ def test_corrections_overrule_and_last(photos, screened, out):
     decide(out, {"good.png": " Drop", "small.png": "KEEP", "pair.png": "keep"}, sep=";")
     for _ in range(2):
         result = CliRunner().invoke(app, ["screen", str(photos), str(out), "--size", str(SIZE)])
-        assert "Kept 3 of 10" in result.output and "cannot be kept" in result.output
+        assert "Kept 3 of 11" in result.output and "cannot be kept" in result.output
         assert kept(out, screened[1]) == ["=other.png", "repeat.png", "small.png"]
 
 

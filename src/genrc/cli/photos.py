@@ -60,7 +60,7 @@ def invert(
         typer.echo(f"Poor fits, which stimuli leave out: {', '.join(poor.id)}")
     typer.echo(f"Latents in the pool: {len(pool.table) - len(skipped):,}. See {pool.sheets[0]}.")
     typer.echo("If anyone has several photographs, say whose they are in stimuli.metadata.")
-    typer.echo("Next, set this under [stimuli] in study.toml:")
-    typer.echo(f'method = "pool"\nlatents = "{pool.file.resolve().as_posix()}"')
     if generator:
         typer.echo(f"The study's `generator` must be {generator} too.")
+    typer.echo("Next, set this under [stimuli] in study.toml:")
+    typer.echo(f'method = "pool"\nlatents = "{pool.file.resolve().as_posix()}"')

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from genrc.core.errors import some
+from genrc.cli.common import next_step
+from genrc.core.errors import as_typed, some
 
 commands = typer.Typer()
 
@@ -51,7 +52,7 @@ def screen(
     typer.echo(
         f"Next, look through {out / 'review'}. To correct a verdict, type keep or drop under "
         f"'decision' in {out / 'screening.csv'}, and run this command again.\n"
-        f'Then: genrc train "{out / "images"}" my-run {start}'
+        f"Then: genrc train {as_typed(out / 'images')} my-run {start}"
     )
 
 
@@ -124,7 +125,7 @@ def train(
     )
     if os.environ.get("RANK", "0") == "0":
         typer.echo(f"Finished. Look at {out / 'samples'} and {out / 'losses.png'}.")
-        typer.echo(f'Next, measure the generator: genrc evaluate "{snapshot}" "{images}"')
+        next_step("measure the generator", "evaluate", snapshot, as_typed(images))
 
 
 @commands.command()
@@ -133,7 +134,9 @@ def evaluate(
     images: _Images,
     out: _Results = Path("evaluation"),
     count: Annotated[int, typer.Option(help="The most images from each side.")] = 5000,
-    fid: Annotated[bool, typer.Option("--fid", help="Also compute the FID.")] = False,
+    fid: Annotated[
+        bool, typer.Option("--fid", help="Also compute the FID (the `fid` extra).")
+    ] = False,
 ) -> None:
     """Measure how far a generator's pictures are from a folder's. Lower is closer.
 
@@ -147,7 +150,7 @@ def evaluate(
     if fid:
         typer.echo(f"  FID: {result['fid']:.2f}")
     typer.echo("Compare only distances from the same images and the same count.")
-    typer.echo(f'Next, for faces, see who is among them: genrc audit default "{generator}"')
+    typer.echo(f"Next, for faces, see who is among them: genrc audit default {as_typed(generator)}")
 
 
 @commands.command()

@@ -1,12 +1,11 @@
 """Rendering named latents into a folder, as `genrc render` does."""
 
-import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from genrc.core.errors import GenrcError
-from genrc.core.files import file_stem, write_text
+from genrc.core.files import file_stem, write_json
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.version import VERSION
 from genrc.generators.image_files import made_here, render_files
@@ -80,5 +79,5 @@ def render_folder(
     }
     with claiming(folder):
         rendered = render_files(generator, latents, lambda index: [(paths[index], size)])
-        write_text(folder / RECORD, json.dumps(record, indent=1))
+        write_json(folder / RECORD, record)
     return rendered

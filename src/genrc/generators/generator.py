@@ -18,7 +18,7 @@ from genrc.core.errors import GenrcError
 from genrc.core.settings.study import Precision
 from genrc.core.stimulus_set import as_latents
 from genrc.generators.ffhq_space import is_ffhq
-from genrc.generators.hardware import choose_device, fast_dtype
+from genrc.generators.hardware import choose_device, explaining_memory, fast_dtype
 from genrc.generators.network import Network
 from genrc.generators.strips import Outputs, Strips
 from genrc.generators.threads import in_order, single_core_pool
@@ -35,6 +35,7 @@ _MAP_BATCH = 4096
 class Generator:
     """Maps z to w and renders latents. `load_generator` makes one."""
 
+    @explaining_memory()
     def __init__(self, network: Network, precision: Precision, device: str | None) -> None:
         self.device = choose_device(device)
         self.dtype = fast_dtype(self.device) if precision == "fast" else torch.float32
@@ -145,6 +146,7 @@ class Generator:
                 f"{self.rows}×{self.w_dim} or {self.w_dim}."
             )
 
+    @explaining_memory()
     @torch.inference_mode()
     def _render_in_strips(self, latent: Floats) -> Pixels:
         rows = self._with_rows(self._tensor(latent))
@@ -156,7 +158,7 @@ class Generator:
             batch = latents[start : start + _GPU_BATCH]
             # Kernels differ by batch size, so padding keeps an image the same in any company.
             padded = np.resize(batch, (_GPU_BATCH, *batch.shape[1:]))
-            with torch.no_grad():
+            with torch.no_grad(), explaining_memory():
                 images = as_pixels(self.synthesize(self._tensor(padded)))
             yield from images[: len(batch)]
 

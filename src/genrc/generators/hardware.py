@@ -1,8 +1,15 @@
-"""Which device to render on, and in which number format."""
+"""Which device to compute on, in which number format, and what to say if its memory runs out."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from genrc.core.errors import GenrcError
+
+#: How PyTorch words it on GPUs, and on the CPU of each system. Only CUDA has a class of error.
+_NO_MEMORY = re.compile("out of memory|allocate memory|not enough memory|bad_alloc")
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -26,3 +33,14 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
     usable = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if usable else torch.float32
+
+
+@contextmanager
+def explaining_memory(advice: str = "Close other programs, and try again.") -> Iterator[None]:
+    """Turn PyTorch's failure to get memory into a message."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not _NO_MEMORY.search(str(error)):
+            raise
+        raise GenrcError(f"The memory ran out. {advice}") from None

@@ -47,7 +47,8 @@ def open_photo(path: Path) -> Image.Image:
     try:
         return open_image(path)
     except GenrcError as error:
-        raise UnusablePhoto(path, f"it{str(error).removeprefix(str(path))}".rstrip(".")) from None
+        cause = str(error).removeprefix(str(path)).replace(repr(str(path)), "").rstrip(" :.")
+        raise UnusablePhoto(path, f"it{cause}") from None
 
 
 def central_square(image: Image.Image, size: int) -> Image.Image:

@@ -89,10 +89,10 @@ def load_model() -> nn.Module:
     from transformers import Dinov2Config, Dinov2Model
 
     try:
-        parts = {"config": Dinov2Config.from_json_file(config), "state_dict": load_file(weights)}
+        sizes, tensors = Dinov2Config.from_json_file(config), load_file(weights)
     except (ValueError, SafetensorError):
         raise GenrcError(
             f"The copy of {MODEL} in {weights.parent} is damaged. Delete it, and try again."
         ) from None
     with redirect_stderr(io.StringIO()):  # its progress bar, for a moment's work
-        return Dinov2Model.from_pretrained(None, **parts).eval()
+        return Dinov2Model.from_pretrained(None, config=sizes, state_dict=tensors).eval()

@@ -50,7 +50,7 @@ class Method:
     predictor: PathLike | None = None
 
     def __post_init__(self) -> None:
-        for name, least, most in (("steps", 0, 10_000), ("samples", 20, 10_000)):
+        for name, least, most in (("steps", 0, 10_000), ("samples", 20, 5000)):
             value = getattr(self, name)
             if not isinstance(value, int) or not least <= value <= most:
                 raise GenrcError(f"{name} is {value!r}; use a whole number, {least} to {most:,}.")

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.generators.generator import Generator
+from genrc.generators.hardware import explaining_memory
 from genrc.photos.encoder import Encoder
 from genrc.photos.features import SIZE, patch_features, rendered
 
@@ -21,6 +22,7 @@ _PIXEL_WEIGHT, _SHARED_WEIGHT, _OWN_WEIGHT = 15.0, 0.02, 0.05
 _STEPS_PER_RENDER = 8
 
 
+@explaining_memory()
 def refine(
     generator: Generator, encoder: Encoder, photos: Pixels, steps: int, stop: Event
 ) -> Floats:

@@ -3,7 +3,6 @@
 Only shares of a whole set are reported, never anything about one face.
 """
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from scipy.stats import binomtest
 
 from genrc.core.axes import ETHNICITIES
 from genrc.core.errors import GenrcError
-from genrc.core.files import replacing, write_text
+from genrc.core.files import replacing, write_json
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
 from genrc.generators.paths import PathLike, claiming
@@ -54,7 +53,7 @@ def audit(
         write_table(out / "audit.csv", table)
         with replacing(out / "audit.png") as scratch:
             _figure(table).savefig(scratch, dpi=200)
-        write_text(out / "audit.json", json.dumps(record, indent=2))
+        write_json(out / "audit.json", record)
     return table
 
 

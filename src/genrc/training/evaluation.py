@@ -1,13 +1,12 @@
 """How far a generator's images are from a folder's."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genrc.core.arrays import Floats, Pixels
-from genrc.core.files import write_text
+from genrc.core.files import write_json
 from genrc.core.version import VERSION
 from genrc.generators.paths import PathLike, claiming
 from genrc.photos.features import MODEL, features
@@ -41,7 +40,7 @@ def evaluate(
             rows = (s.measure(inception, WEIGHTS.digest, out, np.asarray) for s in sides.values())
             result |= {"inception": WEIGHTS.digest, "fid": frechet_distance(*rows)}
         name = f"evaluation-{fakes.digest[:8]}-{reals.digest[:8]}-{count}{'-fid' * fid}.json"
-        write_text(out / name, json.dumps(result, indent=2))
+        write_json(out / name, result)
     return result
 
 
@@ -57,7 +56,8 @@ def _gaussian(rows: Floats) -> tuple[Floats, Floats]:
     """The mean, and a root A of the covariance AᵀA, which is exact even if that is singular."""
     mean, root = rows.mean(axis=0, dtype=np.float64), rows[:0]
     for start in range(0, len(rows), _ROWS_AT_ONCE):
-        root = np.linalg.qr(np.vstack([root, rows[start : start + _ROWS_AT_ONCE] - mean]), mode="r")
+        stacked = np.vstack([root, rows[start : start + _ROWS_AT_ONCE] - mean])
+        root = np.asarray(np.linalg.qr(stacked, mode="r"))
     return mean, root / np.sqrt(len(rows) - 1)
 
 

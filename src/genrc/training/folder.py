@@ -1,6 +1,5 @@
 """A run's folder: snapshots, sample grids, loss curves, and the state that it resumes from."""
 
-import json
 import pickle
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from genrc.core.errors import GenrcError, check_format
-from genrc.core.files import replacing, write_text
+from genrc.core.files import replacing, write_json
 from genrc.core.seeds import stream
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
@@ -74,8 +73,11 @@ class RunFolder:
         """Write what resuming needs, and the curves so far."""
         header = {"format": FORMAT, "version": VERSION, "record": self.record}
         with replacing(self._state) as scratch, scratch.open("wb") as file:
-            torch.save(header | {"trainer": trainer.state(), "log": log}, file)
-        write_text(self.path / "training.json", json.dumps(header, indent=2))
+            try:
+                torch.save(header | {"trainer": trainer.state(), "log": log}, file)
+            except RuntimeError as error:  # which hides a full disk, as the file cannot be ended
+                raise error.__context__ or error from None
+        write_json(self.path / "training.json", header)
         if log:
             table = pd.DataFrame(log, columns=["kimg", *_CURVES])
             write_table(self.path / "losses.csv", table)
@@ -90,11 +92,6 @@ class RunFolder:
     def save_samples(self, trainer: Trainer) -> None:
         """Write a grid of the pictures for the same z as ever."""
         save_image(_grid(trainer.average), self.path / "samples" / f"{trainer.shown:09}.jpg")
-
-    def sweep(self) -> None:
-        """Delete what a killed run left half-written."""
-        for file in self.path.rglob(".partial-*"):
-            file.unlink()
 
 
 @torch.no_grad()

@@ -11,7 +11,7 @@ from PIL import Image
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.axes import FFHQ
-from genrc.core.errors import GenrcError
+from genrc.core.errors import GenrcError, as_typed
 from genrc.core.pictures import SUFFIXES, files_in, open_image
 from genrc.core.seeds import stream
 from genrc.generators.folder import check_truncation
@@ -63,7 +63,7 @@ def image_set(source: PathLike, count: int, truncation: float) -> ImageSet:
             saved.check_images(stimuli)
             return _from_files(source, [stimuli / file for file in saved.files.values()], count)
     if (path / "study.toml").exists():
-        raise GenrcError(f'{path} has no stimuli yet. Run: genrc stimuli "{path}"')
+        raise GenrcError(f"{path} has no stimuli yet. Run: genrc stimuli {as_typed(path)}")
     if (path / "training.json").exists():
         raise GenrcError(
             f"{path} is a training run. Name one of the files in its snapshots folder."

@@ -1,12 +1,11 @@
 """A training run from start to finish."""
 
 import math
-import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,12 @@ from torch import Tensor
 
 from genrc.core.errors import GenrcError
 from genrc.core.progress import track
-from genrc.generators.hardware import fast_dtype
+from genrc.generators.hardware import explaining_memory, fast_dtype
 from genrc.generators.paths import PathLike, claiming
 from genrc.training.folder import Log, RunFolder
 from genrc.training.image_folders import READERS
 from genrc.training.networks import Networks, from_checkpoint, from_scratch, mix_precision
-from genrc.training.recipe import Recipe, recipe_for
+from genrc.training.recipe import recipe_for
 from genrc.training.team import Team, joining
 from genrc.training.trainer import Trainer
 from genrc.training.training_set import TrainingSet
@@ -62,7 +61,8 @@ def train(
         recipe = recipe_for(resolution, settings)
         if recipe.precision == "fast" and team.device.type == "cuda":
             mix_precision(networks, fast_dtype(team.device))
-        stack.enter_context(_explaining_memory(recipe))
+        at_once = min(recipe.per_pass, recipe.batch)
+        stack.enter_context(explaining_memory(f"Try again with --per-pass below {at_once}."))
         readers = stack.enter_context(ThreadPoolExecutor(READERS))
         reals = TrainingSet(Path(images), resolution, readers)
         record = {"images": reals.digest, "from": networks.parent, "size": resolution}
@@ -99,24 +99,9 @@ def _networks(start: PathLike | None, size: int | None, width: int | None, seed:
     )
 
 
-@contextmanager
-def _explaining_memory(recipe: Recipe) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:  # only CUDA has a class of error for this
-        if not re.search("out of memory|allocate memory|not enough memory|bad_alloc", str(error)):
-            raise
-        raise GenrcError(
-            f"The memory ran out with {recipe.per_pass} images at once. Lower --per-pass, "
-            "and the run will carry on."
-        ) from None
-
-
 def _claim(folder: RunFolder, stack: ExitStack) -> dict[str, Any] | None:
     stack.enter_context(claiming(folder.path))
-    saved = folder.load()
-    folder.sweep()
-    return saved
+    return folder.load()
 
 
 def _estimate(trainer: Trainer, steps: int, anyway: bool) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from PIL import ImageOps
 
 from genrc.core.arrays import Floats, load_arrays, save_arrays
 from genrc.core.errors import GenrcError
@@ -71,7 +70,9 @@ class ScreenedFolder:
         self._cache.mkdir(parents=True, exist_ok=True)
         self._forget(name)
         if photo.image:
-            save_image(ImageOps.contain(photo.image, (_TILE, _TILE)), self._cache / f"{name}.jpg")
+            thumbnail = photo.image.copy()
+            thumbnail.thumbnail((_TILE, _TILE))
+            save_image(thumbnail, self._cache / f"{name}.jpg")
         if photo.image and not photo.fault:
             photo.image.info.clear()  # a photograph's comments and location stay behind
             save_image(photo.image, self._image(name, False))

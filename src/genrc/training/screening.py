@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from genrc.core.errors import GenrcError, some
-from genrc.core.files import write_text
+from genrc.core.files import write_json
 from genrc.core.progress import track
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
@@ -62,7 +62,7 @@ def screen(
         folder.sort(dict(zip(present["id"], present["kept"], strict=True)))
         folder.draw_sheets(present)
         made = {"format": FORMAT, "version": VERSION, "allow": sorted(allow), **method}
-        write_text(out / "screening.json", json.dumps(made, indent=2))
+        write_json(out / "screening.json", made)
     return present
 
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from genrc.core.errors import GenrcError
+from genrc.generators.hardware import explaining_memory
 from genrc.generators.stylegan2.discriminator import Discriminator
 from genrc.generators.stylegan2.formats import native, persistence, rosinality, tensorflow
 from genrc.generators.stylegan2.formats.containers import Container
@@ -80,7 +81,8 @@ def _what_it_is(start: bytes) -> str:
 def _explaining(path: Path) -> Iterator[None]:
     """Turn whatever is wrong with a file into one message with its name and the cause."""
     try:
-        yield
+        with explaining_memory():
+            yield
         return
     except GenrcError as error:
         cause = str(error).removesuffix(".")[:600]
