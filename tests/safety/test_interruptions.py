@@ -201,3 +201,25 @@ def test_a_withdrawal_erases_what_a_killed_command_was_writing(name, study_in, t
     assert not [file for file in left if "/." in file or "results" in file]
     for file in left:
         assert not any(t in (home / file).read_bytes() for t in (LEAVER.encode(), b"imported0001"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"phase2": {"design": "same-visit"}}, {"estimator": "bayes", "adaptive": {"enabled": True}}],
+)
+def test_a_simulation_whose_people_depend_on_earlier_ones_resumes(make_study, settings):
+    whole, stopped = make_study(20, **settings), make_study(20, **settings)
+    for study in (whole, stopped):
+        study.simulate(1)
+    whole.simulate(4)
+
+    def stop():
+        if stopped.status().answers > 80:
+            raise KeyboardInterrupt
+
+    with before_each_step(stop), pytest.raises(KeyboardInterrupt):
+        stopped.simulate(4)
+    assert stopped.simulate(4).participants == 4
+    assert stopped.trials().equals(whole.trials())
+    columns = ["participant", "maker", "value", "rating"]
+    assert stopped.ratings()[columns].equals(whole.ratings()[columns])

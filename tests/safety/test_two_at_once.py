@@ -15,9 +15,10 @@ from genrc.core.files import replacing, sweep
 from genrc.store import people
 from genrc.store.copying import copy
 from genrc.store.database import Database
-from genrc.study import answers, making_stimuli
+from genrc.study import answers
 from genrc.study.collecting.backups import move_answers
 from genrc.study.folder import StudyFolder
+from genrc.study.preparing import stimuli
 
 COMMANDS = {
     "stimuli": lambda study: study.stimuli(),
@@ -83,13 +84,13 @@ def test_an_analysis_sees_one_moment_while_people_answer(new_study, api_of, monk
 
 def test_someone_who_begins_while_stimuli_are_chosen_freezes_them(new_study, api_of, monkeypatch):
     study = new_study()
-    api, choose, tasks = api_of(study), making_stimuli.StimulusSource, []
+    api, choose, tasks = api_of(study), stimuli.StimulusSource, []
 
     def enrol_first(folder):
         tasks.append(api.enrol())
         return choose(folder)
 
-    monkeypatch.setattr(making_stimuli, "StimulusSource", enrol_first)
+    monkeypatch.setattr(stimuli, "StimulusSource", enrol_first)
     with pytest.raises(GenrcError, match="just begun"):
         study.stimuli(["s0001"])
     api.finish(tasks[0])

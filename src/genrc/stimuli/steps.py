@@ -21,6 +21,12 @@ def step_latents(model: VisualModel, settings: ImageSettings) -> Floats:
     return (model.origin + moves).astype(np.float32)
 
 
+def step_label(value: float, status: Status, settings: ImageSettings) -> str:
+    """The words under a step's image."""
+    label = f"{value:+g}".replace("-", "−") if value else "0"
+    return label + " SD" * (settings.scale == "sd") + " (out of range)" * (status == "out-of-range")
+
+
 def step_statuses(
     model: VisualModel, settings: ImageSettings, axes: TraitAxes | None, centre: Floats
 ) -> list[Status]:

@@ -133,8 +133,8 @@ def _with_replies(table: pd.DataFrame) -> pd.DataFrame:
         return table
     check_reshaped(table.index[0][0], len(table) * len(replies))
     cells = np.full((len(table), len(replies)), "", dtype=object)
-    for column, given in zip(cells.T, replies.values(), strict=True):
-        column[list(given)] = list(given.values())
+    for place, given in enumerate(replies.values()):
+        cells[list(given), place] = list(given.values())
     added = pd.DataFrame(cells, table.index, list(replies), dtype=object, copy=False)
     return pd.concat([table, added], axis=1)
 

@@ -17,7 +17,7 @@ from genrc.core.settings.study import NO_GENERATOR, Settings
 from genrc.core.visual_model import VisualModel
 from genrc.generators.image_files import recorded_key, render_files, save_image
 from genrc.stimuli.sheets import Tile, sheet
-from genrc.stimuli.steps import Status, step_latents, step_statuses
+from genrc.stimuli.steps import Status, step_label, step_latents, step_statuses
 from genrc.study.folder import StudyFolder
 
 if TYPE_CHECKING:
@@ -161,8 +161,7 @@ def _write_strip(continuum: _Continuum, generator: "Generator", results: Path) -
     images, files = continuum.settings.images, continuum.files
     tiles: list[Tile] = []
     for index, (value, status) in enumerate(zip(images.values, continuum.statuses, strict=True)):
-        label = f"{value:+g}".replace("-", "−") if value else "0"
-        label += " SD" * (images.scale == "sd") + " (out of range)" * (status == "out-of-range")
+        label = step_label(value, status, images)
         tiles.append((results / files[index][0] if index in files else "childlike", label))
     strip = sheet(tiles, columns=len(tiles), size=_STRIP_TILE_SIZE, heading=continuum.heading)
     save_image(strip, path, key)

@@ -71,7 +71,7 @@ class Collecting(Verbs):
             crowd = simulating.crowd_for(folder, reliability, shared, phase)
             if url:
                 return simulating.over_http(url, crowd, participants, pace)
-            request = [participants, reliability, shared, phase, replace]
+            request: list[object] = [participants, reliability, shared, phase, replace]
             return simulating.in_process(folder, crowd, participants, replace, request)
 
     def trials(self) -> "pd.DataFrame":
