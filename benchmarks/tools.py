@@ -20,11 +20,11 @@ FIRST_SEED = 70_000
 
 #: Each command's arguments, what its size counts, and its sizes.
 RUNS = {
-    "render": ("{out} --seeds 1-{n}", "images of 1024 px", (2, 20, 200)),
+    "render": ("{out} --seeds 1-{n}", "at 1024 px", (2, 20, 200)),
     "convert": ("{checkpoint} {out}/new.safetensors", "channels at 1024 px", (64, 512, 1024)),
     "calibrate": ("--generator {small} --faces {n} --out {out}", "faces of 32 px", (50, 150, 1500)),
-    "invert": ("{photos} --steps 2 --samples 20 --out {out}", "photographs, 2 steps", (1, 6, 60)),
-    "screen": ("{photos} {out}", "photographs of 1024 px", (2, 20, 200)),
+    "invert": ("{photos} --steps 2 --samples 20 --out {out}", "at 1024 px, 2 steps", (1, 6, 60)),
+    "screen": ("{photos} {out}", "at 1024 px", (2, 20, 200)),
     "train": (
         "{images} {out} --from {small} --batch 16 --kimg {kimg}",
         "images of 32 px, each shown twice",

@@ -96,11 +96,15 @@ def test_threads_take_turns_with_the_detector(photos, monkeypatch):
     assert len(crowds) >= 3 and set(crowds) == {1}
 
 
-def test_a_turned_head_is_oblique(generator, tmp_path):
+def test_turned_heads_are_oblique(generator, tmp_path):
     latent = generator.truncate(generator.from_seeds([5066]), 0.7)
     (tmp_path / "in").mkdir()
-    Image.fromarray(generator.render(latent)[0]).save(tmp_path / "in" / "turned.jpg")
-    assert "oblique" in screen(tmp_path / "in", tmp_path / "out", size=SIZE)["reasons"][0]
+    turned = Image.fromarray(generator.render(latent)[0])
+    turned.save(tmp_path / "in" / "turned.jpg")
+    ImageOps.mirror(turned).rotate(10).save(tmp_path / "in" / "mirrored.jpg")
+    table = screen(tmp_path / "in", tmp_path / "out", size=SIZE)
+    assert table["reasons"].str.contains("oblique").all()
+    assert table["turn"][0] == pytest.approx(table["turn"][1], abs=0.1)
 
 
 def test_corrections_overrule_and_last(photos, screened, out):

@@ -145,12 +145,12 @@ def evaluate(
     from genrc.training.evaluation import evaluate
 
     result = evaluate(generator, images, out, count=count, fid=fid)
-    typer.echo(f"{count:,} generated pictures against {result['images']['count']:,} images:")
+    typer.echo(f"{count:,} generated images against {result['images']['count']:,} images:")
     typer.echo(f"  Fréchet distance on DINOv2 features (not FID): {result['dinov2_distance']:.1f}")
     if fid:
         typer.echo(f"  FID: {result['fid']:.2f}")
     typer.echo("Compare only distances from the same images and the same count.")
-    typer.echo(f"Next, for faces, see who is among them: genrc audit default {as_typed(generator)}")
+    next_step("for faces, compare who is among them", "audit", images, as_typed(generator))
 
 
 @commands.command()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import file_stem, write_json
+from genrc.core.progress import track
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.version import VERSION
 from genrc.generators.image_files import made_here, render_files
@@ -37,7 +38,8 @@ def parse_seeds(text: str) -> list[int]:
 
 def seeded(generator: "Generator", seeds: list[int]) -> StimulusSet:
     """The latents of seeds, named as NVIDIA's tools name their images."""
-    return StimulusSet((f"seed{seed:04}" for seed in seeds), generator.from_seeds(seeds))
+    latents = [generator.from_seeds([seed])[0] for seed in track(seeds, "Mapping", len(seeds))]
+    return StimulusSet((f"seed{seed:04}" for seed in seeds), latents)
 
 
 def check_truncation(truncation: float) -> None:

@@ -85,7 +85,12 @@ def _pooled(tokens: Tensor) -> Tensor:
 def load_model() -> nn.Module:
     """DINOv2, downloaded first if need be."""
     require("transformers", extra="calibrate", purpose="Comparing images")
-    config, weights = (hub_file(f"{HUB}{MODEL}/{name}") for name in _FILES)
+    try:
+        config, weights = (hub_file(f"{HUB}{MODEL}/{name}") for name in _FILES)
+    except GenrcError as error:
+        raise GenrcError(
+            f"Comparing images needs DINOv2's {' and '.join(_FILES)}. {error}"
+        ) from None
     from transformers import Dinov2Config, Dinov2Model
 
     try:

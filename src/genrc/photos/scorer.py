@@ -1,6 +1,6 @@
 """Predicts people's mean ratings of an aligned face from its DINOv2 features.
 
-It serves to calibrate generators, to screen photographs for smiles and pose, and to audit sets.
+It serves to calibrate generators, to screen photographs for smiles, and to audit sets.
 """
 
 import hashlib

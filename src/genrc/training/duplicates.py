@@ -3,6 +3,7 @@
 import numpy as np
 
 from genrc.core.arrays import Floats
+from genrc.core.progress import track
 
 _SAME = 0.94
 _BLOCK = 512
@@ -12,7 +13,8 @@ def originals(fingerprints: Floats) -> dict[int, int]:
     """For each repeat among (n, 2, size), the earlier image that it repeats, itself no repeat."""
     plain = np.ascontiguousarray(fingerprints[:, 0], np.float32)
     found: dict[int, int] = {}
-    for start in range(0, len(plain), _BLOCK):
+    starts = range(0, len(plain), _BLOCK)
+    for start in track(starts, f"Finding duplicates, {_BLOCK} at a time", len(starts)):
         block = fingerprints[start : start + _BLOCK].astype(np.float32)
         likeness = block.reshape(2 * len(block), -1) @ plain[: start + _BLOCK].T
         for index, alike in enumerate(likeness.reshape(len(block), 2, -1) > _SAME, start):

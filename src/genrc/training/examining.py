@@ -11,7 +11,6 @@ from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
 
 from genrc.core.arrays import Floats
-from genrc.core.axes import POSE
 from genrc.photos.alignment import central_square, crop, open_photo, square
 from genrc.photos.features import as_input
 from genrc.photos.landmarks import Landmarks, UnusablePhoto
@@ -23,7 +22,7 @@ CRITERIA: dict[str, dict[str, tuple[float, float]]] = {
     "cut-off": {"outside": (-math.inf, 0)},
     "blurry": {"sharpness": (0.2, math.inf)},
     "grainy": {"grain": (0, 5)},
-    "oblique": {"turn": (0, 1.6), "tilt": (0, 25)},
+    "oblique": {"turn": (0, 0.45), "tilt": (0, 25)},
     "smiling": {"smile": (-math.inf, SMILING)},
 }
 MEASURES = tuple(name for ranges in CRITERIA.values() for name in ranges)
@@ -74,6 +73,7 @@ def examine(path: Path, size: int, landmarks: Landmarks | None) -> Examined:
         centre, side = square(points)
         image, detailed, outlined = central_square(crop(photo, centre, side), size), _FACE, _HEAD
         measures["enlargement"] = size / abs(side)
+        measures["turn"] = _turn(points, side)
         measures["tilt"] = abs(math.degrees(cmath.phase(side)))
         forehead = centre - _FOREHEAD * 1j * side
         outline = np.vstack([points, [forehead.real, forehead.imag]])
@@ -84,13 +84,20 @@ def examine(path: Path, size: int, landmarks: Landmarks | None) -> Examined:
     return Examined(image, "", measures, _fingerprints(grey.crop(tuple(size * outlined))))
 
 
-def score_faces(faces: list[Examined], scorer: Scorer) -> None:
-    """Add each face's `smile` and `turn`. No other trait of a photograph is computed."""
-    rows = [scorer.names.index(name) for name in ("happy", POSE)]
-    narrow = replace(scorer, weights=scorer.weights[rows], intercepts=scorer.intercepts[rows])
+def score_smiles(faces: list[Examined], scorer: Scorer) -> None:
+    """Add each face's `smile`. No other trait of a photograph is computed."""
+    row = [scorer.names.index("happy")]
+    narrow = replace(scorer, weights=scorer.weights[row], intercepts=scorer.intercepts[row])
     if images := [as_input(face.image) for face in faces if face.image]:
-        for face, (smile, turn) in zip(faces, narrow.score(np.stack(images)), strict=True):
-            face.measures |= {"smile": float(smile), "turn": abs(float(turn))}
+        for face, (smile,) in zip(faces, narrow.score(np.stack(images)), strict=True):
+            face.measures["smile"] = float(smile)
+
+
+def _turn(points: Floats, side: complex) -> float:
+    """Where the nose is, from 0 midway between the face's edges to 1 at one of them."""
+    across = points @ [side.real, side.imag]
+    left, nose, right = across[:4].mean(), across[28:31].mean(), across[13:17].mean()
+    return float(abs(2 * (nose - left) / (right - left) - 1))
 
 
 def _detail(grey: Floats) -> dict[str, float]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from genrc.core.arrays import Floats, load_arrays, save_arrays
 from genrc.core.errors import GenrcError
+from genrc.core.progress import track
 from genrc.core.tables import find_column, read_table
 from genrc.generators.image_files import save_image
 from genrc.stimuli.sheets import Tile, sheet
@@ -99,7 +100,8 @@ class ScreenedFolder:
             for stale in self.path.glob(f"review/{kind}-[0-9][0-9][0-9][0-9].jpg"):
                 stale.unlink()
             tiles = [*map(self._tile, rows["id"], rows["decision"], rows["reasons"])]
-            for number, start in enumerate(range(0, len(tiles), _TILES_A_SHEET), start=1):
+            starts = range(0, len(tiles), _TILES_A_SHEET)
+            for number, start in enumerate(track(starts, "Drawing sheets", len(starts)), start=1):
                 page = sheet(tiles[start : start + _TILES_A_SHEET], columns=10, size=_TILE)
                 save_image(page, self.path / "review" / f"{kind}-{number:04}.jpg")
 

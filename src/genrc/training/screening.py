@@ -20,7 +20,7 @@ from genrc.photos.alignment import PHOTO_SUFFIXES
 from genrc.photos.landmarks import Landmarks
 from genrc.photos.scorer import Scorer
 from genrc.training.duplicates import originals
-from genrc.training.examining import CRITERIA, MEASURES, examine, failed, score_faces
+from genrc.training.examining import CRITERIA, MEASURES, examine, failed, score_smiles
 from genrc.training.image_folders import images_in, with_digests
 from genrc.training.screened import DROP, FORMAT, Record, ScreenedFolder
 
@@ -51,7 +51,8 @@ def screen(
     folder.decisions()  # a mistake is named at once; they are read again, as they may change
     paths = _by_id(images_in(photos, PHOTO_SUFFIXES))
     with claiming(out):
-        records = {name: record for name in paths if (record := folder.recall(name))}
+        names = track(paths, "Reading earlier results", len(paths))
+        records = {name: record for name in names if (record := folder.recall(name))}
         if new := {name: path for name, path in paths.items() if name not in records}:
             landmarks = Landmarks(predictor) if faces else None
             records |= _examine_all(new, folder, size, scorer, landmarks)
@@ -99,7 +100,7 @@ def _examine_all(
             names = ids[start : start + _CHUNK]
             found = list(pool.map(lambda name: examine(paths[name], size, landmarks), names))
             if scorer:
-                score_faces([photo for photo in found if not photo.fault], scorer)
+                score_smiles([photo for photo in found if not photo.fault], scorer)
             records.update(zip(names, pool.map(folder.remember, names, found), strict=True))
     return records
 
