@@ -1,6 +1,7 @@
 """Real people's way through each design, by the server's routes."""
 
 import io
+import re
 import zipfile
 from collections import Counter
 
@@ -45,7 +46,7 @@ def test_makers_return_and_rate_their_own_among_five_others(new_study, api_of, s
         names = {maker for maker, _ in shown}
         assert me in names and len(names) == 6 and not task["questionnaire"]
         assert sorted(shown) == [(name, value) for name in sorted(names) for value in range(-2, 3)]
-        assert "item-" not in str(task) and "p00" not in str(task)
+        assert not re.search(r"item-|p00\d\d", str(task))
         uses += names - {me}
         places.append(shown.index((me, 0)))
         api.answer(task, range(4))
@@ -160,6 +161,9 @@ def test_images_are_frozen_once_anyone_rates_and_latecomers_are_added(new_study,
 
     swatches.digest = "another"
     with pytest.raises(GenrcError, match="another generator"):
+        study.phase2()
+    edit(settings, 'estimator = "mean-difference"', 'estimator = "bayes"')
+    with pytest.raises(GenrcError, match='estimator is "bayes", but people have begun'):
         study.phase2()
     edit(settings, "points = 7", "points = 5")
     for verb in (study.phase2, lambda: study.serve(0)):

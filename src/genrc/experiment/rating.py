@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from genrc.core.settings.study import Settings
 from genrc.experiment import rotation
-from genrc.experiment.recipe import adopt, check_frozen, recipe
+from genrc.experiment.recipe import adopt, check_frozen, is_built, recipe
 from genrc.store import makers
 from genrc.store.records import REAL, Session, Source
 
@@ -43,7 +43,7 @@ class Rating:
 
     def is_built(self, db: Connection) -> bool:
         """Whether the stored images, if any, are those that the settings describe."""
-        return makers.recipe(db) == self._recipe
+        return is_built(db, self._recipe)
 
     def can_rate(
         self, db: Connection, source: Source, condition: str, earlier: Session | None

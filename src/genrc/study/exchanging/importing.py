@@ -16,7 +16,7 @@ from genrc.exchange.lookup import Lookup, step_file
 from genrc.exchange.reading import read_answers
 from genrc.exchange.storing import Changes
 from genrc.experiment.meaning import judgment
-from genrc.experiment.recipe import adopt, recipe
+from genrc.experiment.recipe import adopt, is_built, recipe
 from genrc.experiment.texts import read_questionnaire
 from genrc.store import makers, people
 from genrc.study.folder import StudyFolder
@@ -56,7 +56,7 @@ def _settle_recipe(db: Connection, design: Design) -> None:
     wanted = recipe(design.settings, design.digest)
     if design.settings.phase2.design == "plain":
         adopt(db, wanted)
-    elif makers.recipe(db) != wanted:
+    elif not is_built(db, wanted):
         raise GenrcError(
             "study.toml: Phase II was built with other settings. Change them back, or run: "
             "genrc phase2 DIR"

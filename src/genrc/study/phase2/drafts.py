@@ -15,7 +15,7 @@ from genrc.core.arrays import Floats, Pixels
 from genrc.core.progress import track
 from genrc.core.visual_model import VisualModel
 from genrc.experiment.questionnaire import Questionnaire
-from genrc.experiment.recipe import recipe
+from genrc.experiment.recipe import is_built, recipe
 from genrc.experiment.rotation import has_enough_values
 from genrc.experiment.tables import TRIAL_FIELDS, participant_table, trial_table
 from genrc.generators.image_files import shrink
@@ -102,7 +102,7 @@ def store(
         stored = {item: draft.latents[item].astype("<f4").tobytes() for item in draft.shown}
         with database.writing() as db:
             people.lock(db)
-            if makers.recipe(db) == wanted:
+            if is_built(db, wanted):
                 makers.put(db, maker, stored, images)
 
 
