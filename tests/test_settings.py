@@ -30,7 +30,10 @@ def test_any_title_survives_the_starter_file(tmp_path_factory, title, seed):
         ("title = “curly”", "line 1"),
         ("format = 99", "Upgrade genrc"),
         ("a = " + "[" * 5000, "nested"),
+        ("seed = " + "9" * 5000, "thousands of digits"),
+        ("\n" + "a." * 2000 + "a = 1", "line 2: over 1,000 dots"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_mistakes_name_the_file_place_and_cause(tmp_path, text, message):
     path = tmp_path / "study.toml"

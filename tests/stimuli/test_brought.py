@@ -86,12 +86,12 @@ def test_images_join_on_ids_and_lose_their_location(tmp_path):
     with pytest.raises(genrc.GenrcError, match=r"pictures has 2 images for 3 latents.*'Cat'"):
         study.init(latents=tmp_path / "l.npz", images=tmp_path / "pictures")
 
-    Image.new("L", (8, 8), 200).save(tmp_path / "pictures" / "cat.png")
+    Image.new("L", (8, 8), 200).save(tmp_path / "pictures" / "cat.jpg", xmp=b"exif:GPSLatitude")
     study.init(latents=tmp_path / "l.npz", images=tmp_path / "pictures")
     greys = {}
     for name, path in StudyFolder(study.path).stimulus_images.items():
         with Image.open(path) as image:
-            assert image.format == "PNG" and not image.getexif()
+            assert image.format == "PNG" and not image.getexif() and b"GPS" not in path.read_bytes()
             greys[name] = image.convert("L").getpixel((0, 0))
     assert greys == {"2": 20, "10": 100, "Cat": 200}
 

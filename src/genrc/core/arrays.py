@@ -38,6 +38,8 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
             return {name: np.asarray(array) for name, array in loaded.items()}
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         cause = "is damaged or is not a NumPy file"
+        if isinstance(error, MemoryError):
+            cause = "is too large for this computer's memory, or is damaged"
         if "Object arrays" in str(error):
             cause = "holds Python objects, which can run code; save ids as np.array(ids, dtype=str)"
         raise GenrcError(f"{path} {cause}.") from None

@@ -41,6 +41,7 @@ def copy_images(sources: Mapping[str, Path], folder: Path) -> dict[str, str]:
         with Image.open(sources[name]) as original:
             exif = original.getexif()
             plain = not {ExifTags.Base.GPSInfo, ExifTags.Base.Orientation} & set(exif)
+            plain &= b"GPS" not in original.info.get("xmp", b"")
             suffix = _BROWSER_FORMATS.get(original.format or "") if plain else None
         file = f"images/{file_stem(name)}.{suffix or 'png'}"
         if suffix:

@@ -17,6 +17,9 @@ from genrc.core.settings.study import FORMAT, Settings
 
 S = TypeVar("S", bound=Section)
 
+#: The time to read a dotted name grows with the square of its parts.
+_MOST_DOTS = 1000
+
 _ADVICE = {
     "greater_than_equal": "use {ge:g} or more",
     "greater_than": "use more than {gt:g}",
@@ -46,13 +49,19 @@ def read_settings(path: Path) -> Settings:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The values in a TOML file of up to 1 MB."""
+    text = read_text(path)
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.count(".") > _MOST_DOTS:
+            raise GenrcError(f"{path}, line {number}: over {_MOST_DOTS:,} dots. Split the line.")
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise GenrcError(
             f'{path}: {error}. A line reads name = value, with text in "straight quotes", '
             "ordinary spaces, true and false in lower case, and / in file names."
         ) from None
+    except ValueError:
+        raise GenrcError(f"{path}: a number has thousands of digits.") from None
     except RecursionError:
         raise GenrcError(f"{path}: lists or tables are nested too deeply.") from None
 
