@@ -8,4 +8,9 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         # Drawing faces needs the layers above this one, so the view is found only when asked for.
-        return resolve_name("genrc.notebook.views:view")(self).html()
+        return as_output(resolve_name("genrc.notebook.views:view")(self).html())
+
+
+def as_output(html: str) -> str:
+    """The HTML, marked so that Jupyter does not take a label's dollar signs for mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

@@ -12,9 +12,9 @@ _LOG_EVERY_SECONDS = 10
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
-    """Yield the items, with a bar in a terminal or notebook and an occasional line in a log."""
-    console = Console(stderr=True)
-    if console.is_interactive or console.is_jupyter:
+    """Yield the items, with a bar in a terminal and an occasional line in a log or notebook."""
+    console = Console(stderr=True, force_jupyter=False)
+    if console.file.isatty() and console.is_interactive:
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         with Progress(*columns, console=console, transient=True) as bar:
             yield from bar.track(items, total=total, description=description)

@@ -116,7 +116,7 @@ def in_order_of_id(stimuli: StimulusSet) -> StimulusSet:
     ids = tuple(sorted(stimuli.ids))
     if ids == stimuli.ids:
         return stimuli
-    return StimulusSet(ids, stimuli.latents[stimuli.rows(ids)], stimuli.space)
+    return stimuli.select(ids)
 
 
 def _distinct(trials: pd.DataFrame, column: str) -> tuple[Indices, list[Any]]:

@@ -1,13 +1,14 @@
 """Fit every person's model, and combine people's models into a group's."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from genrc.core.axes import TraitAxes
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.visual_model import VisualModel
@@ -42,7 +43,7 @@ ESTIMATORS: dict[str, Callable[[Answers, Options], Fitted]] = {
 }
 
 
-class Models(dict[Any, VisualModel]):
+class Models(dict[Any, VisualModel], Displayed):
     """Each participant's model. `missing` says who has none and why; `seed` is the fit's seed.
 
     `unpooled` has the same people's models from their own answers alone. Compare people by those.
@@ -123,8 +124,11 @@ def fit_answers(
     missing = without_model(answers)
     usable = answers.only(np.array([person not in missing for person in answers.people], bool))
     labels = None if pools is None else [pools[person] for person in usable.people]
-    fitted = ESTIMATORS[estimator](usable, Options(seed, axes, labels))
-    return Models(usable.people, fitted, missing, seed)
+    pooled, alone = (
+        [replace(model, stimuli=answers.stimuli) for model in models]
+        for models in ESTIMATORS[estimator](usable, Options(seed, axes, labels))
+    )
+    return Models(usable.people, (pooled, alone), missing, seed)
 
 
 def without_model(answers: Answers) -> dict[Hashable, str]:
@@ -148,4 +152,4 @@ def group_model(stimuli: StimulusSet, models: Collection[VisualModel]) -> Visual
     direction = np.mean([model.direction for model in models], axis=0, dtype="f8").astype(dtype)
     origin = np.mean([model.origin for model in models], axis=0, dtype="f8").astype(dtype)
     spread = mean_difference.spreads(direction.reshape(1, -1), stimuli.vectors)
-    return VisualModel(direction, origin, float(spread[0]))
+    return VisualModel(direction, origin, float(spread[0]), stimuli=stimuli)

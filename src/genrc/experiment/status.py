@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from sqlalchemy import Connection
 
+from genrc.core.display import Displayed
 from genrc.core.settings.study import Settings
 from genrc.experiment.access import personal_link
 from genrc.experiment.meaning import that_count
@@ -41,7 +42,7 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Displayed):
     """`conditions`, `answers` and `median_minutes` are of the people who count, and `others` says
     how many of each other source there are. `to_pay` has the platform id of all who finished.
 

@@ -94,7 +94,7 @@ class Planner:
         if not (settings.task.stimuli_per_person or settings.adaptive.enabled):
             # Everyone sees the whole set, so the study has no others to learn the covariance from.
             ids = trials.stimulus.unique()
-            stimuli = StimulusSet(ids, stimuli.latents[stimuli.rows(ids)], stimuli.space)
+            stimuli = stimuli.select(ids)
         answers = Answers.of(stimuli, trials)
         alone = fit_answers(answers, settings.estimator, settings.seed, axes=self._axes)
         answers = answers.only(np.array([person in alone for person in answers.people]))

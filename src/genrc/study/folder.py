@@ -62,6 +62,7 @@ class StudyFolder:
                 f"{self.settings_file}: {change}. Change it back or, if nobody has answered yet, "
                 "make them again with: genrc stimuli DIR"
             )
+        saved.stimuli.study = self.root.resolve()
         return saved
 
     @property

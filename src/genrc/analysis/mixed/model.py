@@ -13,8 +13,8 @@ from genrc.analysis.mixed.empty import fit_empty_model
 from genrc.analysis.mixed.formula import parse_formula
 from genrc.analysis.mixed.reml import Solution, fit_reml
 from genrc.analysis.mixed.table import html_table, text_table
-from genrc.analysis.notebook import as_output
 from genrc.core.arrays import Floats
+from genrc.core.display import as_output
 from genrc.core.tables.source import Source, Table
 from genrc.core.threads import one_thread
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from genrc.analysis.notebook import as_output
 from genrc.analysis.variance.table import html_table, text_table
+from genrc.core.display import as_output
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,7 @@
 """One person's adaptive trials."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class AdaptiveSession:
         axes: TraitAxes | None = None,
         seed: int = 1,
     ) -> None:
-        self._basis = Basis.of(stimuli, axes)
+        self._stimuli, self._basis = stimuli, Basis.of(stimuli, axes)
         models = list(earlier.values() if isinstance(earlier, Mapping) else earlier)
         evidence = [_evidence(self._basis, model) for model in models]
         with one_thread():
@@ -72,7 +73,7 @@ class AdaptiveSession:
             (fitted,) = fit_alone(self._basis, [Trials.of(self._levels)])
             if pooled and self._group:
                 (fitted,) = fit_with(self._basis, [fitted], self._group, member=False)
-            return as_model(self._basis, fitted)
+            return replace(as_model(self._basis, fitted), stimuli=self._stimuli)
 
 
 def _evidence(basis: Basis, model: VisualModel) -> Evidence:

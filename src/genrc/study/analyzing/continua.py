@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from genrc.core.arrays import Floats, save_arrays
+from genrc.core.errors import require
 from genrc.core.files import file_stem, keep_only
 from genrc.core.progress import track
 from genrc.core.settings.study import NO_GENERATOR, Settings
@@ -85,6 +86,8 @@ class Continua:
 
     def __init__(self, folder: StudyFolder, models: KeyedModels, *, images: bool) -> None:
         self._settings, self._results = folder.settings, folder.results_dir
+        if images and self._settings.generator != NO_GENERATOR:
+            require("torch", extra="render", purpose="Analysing without --no-images")
         self._generator = folder.figure_generator() if images else None
         axes = folder.axes(self._generator.space if self._generator else folder.stimuli.space)
         centre, steps = folder.stimuli.latents.mean(axis=0), self._settings.images

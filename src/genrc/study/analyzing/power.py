@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from genrc.core.arrays import Floats
 from genrc.core.axes import FFHQ, TraitAxes, shipped_axes
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
 from genrc.core.files import replacing_together, write_json
 from genrc.core.seeds import stream
@@ -36,7 +37,7 @@ _SHARES_OF_THE_DESIGN = (0.25, 0.5, 1, 1.5)
 
 
 @dataclass(frozen=True)
-class Power:
+class Power(Displayed):
     """`table` has a row for each number of people and trials. `figure` is the path of its plot."""
 
     table: pd.DataFrame = field(repr=False)

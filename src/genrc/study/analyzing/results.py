@@ -12,6 +12,7 @@ import pandas as pd
 from genrc.analysis.phase_one import Findings, analyze_phase_one
 from genrc.analysis.phase_two.findings import RATING_TABLES
 from genrc.core.arrays import save_arrays
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError
 from genrc.core.files import delete, replacing_together, write_json, write_text
 from genrc.core.stimulus_set import StimulusSet
@@ -36,7 +37,7 @@ REPORT = "report.html"
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Displayed):
     """What `Study.analyze` made. `tables` are named as their CSV files, `models` holds the kept
     people's models by participant, and `groups` each condition's model."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
 from genrc.core.files import delete, file_digest, read_text, scratch_folder, write_text
 from genrc.core.settings.writing import edited
@@ -26,7 +27,7 @@ _WITHOUT_AXES = {"neutral": False, "frontal": False, "adult": False, "balance": 
 
 
 @dataclass(frozen=True)
-class Review:
+class Review(Displayed):
     """A stimulus set, with what to look over. `balance` is None without trait axes."""
 
     stimuli: StimulusSet
@@ -147,4 +148,5 @@ def _review(folder: StudyFolder, saved: SavedStimuli) -> Review:
     if axes := folder.axes(saved.stimuli.space):
         balance = balance_table(saved.stimuli, axes, folder.settings.stimuli.balance)
         write_table(path, balance)
+    saved.stimuli.study = folder.root.resolve()
     return Review(saved.stimuli, sheets, balance)

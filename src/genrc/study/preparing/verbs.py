@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from genrc.core.stimulus_set import StimulusSet
 from genrc.study.base import Verbs
 from genrc.study.locking import copying
 
@@ -61,3 +62,7 @@ class Preparing(Verbs):
                 without_axes=without_axes,
                 discard_simulated=discard_simulated,
             )
+
+    def stimulus_set(self) -> StimulusSet:
+        """The ids and latents that `stimuli` made, as `fit_models` takes them."""
+        return self._folder().stimuli

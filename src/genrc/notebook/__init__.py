@@ -1,0 +1,1 @@
+"""Values as pictures and tables, for notebooks."""
