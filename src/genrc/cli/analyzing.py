@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from genrc.cli.common import Folder
+from genrc.cli.common import Folder, next_step
 
 commands = typer.Typer()
 
@@ -31,4 +31,8 @@ def analyze(
         typer.echo("The report says why the others were left out.")
     if len(ratings := results.tables.get("ratings", ())):
         typer.echo(f"Analysed {len(ratings):,} ratings.")
-    typer.echo(f"Next, open the report: {results.report}")
+    typer.echo(f"Open the report in a browser: {results.report}")
+    if len(ratings):
+        next_step("make an archive to share", "export", folder)
+    else:
+        next_step("to validate the models by having them rated", "phase2", folder)

@@ -111,6 +111,8 @@ def status(
 
     Example: `genrc status my-study --pay > to-pay.txt`
     """
+    from genrc.study.folder import StudyFolder
+
     now = genrc.Study(folder).status()
     if pay:
         for platform_id in now.owed_for(phase):
@@ -124,8 +126,10 @@ def status(
             _print_overview(now.phase2, "--pay --phase 2")
         if now.answers:
             next_step("make the report", "analyze", folder)
-        else:
+        elif StudyFolder(folder).stimuli_file.exists():
             next_step("collect answers", "serve", folder)
+        else:
+            next_step("make the faces", "stimuli", folder)
 
 
 def _print_overview(now: "Status", to_list: str) -> None:
@@ -134,7 +138,8 @@ def _print_overview(now: "Status", to_list: str) -> None:
     typer.echo("condition".ljust(width) + "".join(f"{state:>10}" for state in states))
     for name, counts in now.conditions.items():
         typer.echo(name.ljust(width) + "".join(f"{count:>10}" for count in counts.values()))
-    typer.echo(f"\n{now.answers:,} answers{' from simulated people' if now.simulated else ''}.")
+    given = "answers" if now.phase == 1 else "ratings"
+    typer.echo(f"\n{now.answers:,} {given}{' from simulated people' if now.simulated else ''}.")
     if now.quota:
         typer.echo(f"Each condition needs {now.quota} people.")
     if now.median_minutes is not None:

@@ -46,7 +46,7 @@ def phase2(
         built = study.phase2(images=images)
         _print_built(built)
         if built.simulated:
-            next_step("have simulated people rate", "simulate --participants 20", folder)
+            next_step("have simulated people rate", "simulate", folder, "--participants 20")
         else:
             next_step("collect ratings", "serve", folder)
 

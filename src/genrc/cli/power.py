@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import genrc
-from genrc.cli.statistics import as_typed
 
 commands = typer.Typer()
 
@@ -61,7 +60,7 @@ def power(
     given = {
         "people": people and people.replace(",", " ").split(),
         "trials": trials and trials.replace(",", " ").split(),
-        "condition": condition and as_typed(condition),
+        "condition": condition,
         "reliability": reliability,
         "shared": shared,
         "excluded": excluded,

@@ -15,13 +15,8 @@ File = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the results in this folder.")]
 
 
-def as_typed(text: str) -> str:
-    """Text with its accents, which arrive as undecoded bytes where the locale is ASCII."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
-
-
 def _column(help: str) -> object:
-    return typer.Option(metavar="COLUMN", help=help, parser=as_typed)
+    return typer.Option(metavar="COLUMN", help=help)
 
 
 @commands.command()
@@ -44,9 +39,7 @@ def mixed(
     from genrc.report.mixed_files import save_mixed
 
     _protect(file, out, "mixed.csv")
-    fit = mixed_model(
-        as_typed(formula), file, reference=dict(map(_column_and_level, reference or []))
-    )
+    fit = mixed_model(formula, file, reference=dict(map(_column_and_level, reference or [])))
     typer.echo(repr(fit))
     _finish(save_mixed(fit, out) if out else [], "the table as HTML, LaTeX and CSV")
 
@@ -100,7 +93,7 @@ def variance(
 
 
 def _column_and_level(text: str) -> tuple[str, str]:
-    column, equals, level = as_typed(text).partition("=")
+    column, equals, level = text.partition("=")
     if not equals:
         raise GenrcError(f"--reference is {text!r}; write it as COLUMN=LEVEL, such as model=own.")
     return column.strip(), level.strip()

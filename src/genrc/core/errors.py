@@ -17,7 +17,7 @@ def require(module: str, *, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise GenrcError(
             f"{purpose} needs the package {module}. "
-            f'In the folder that holds genrc\'s source, run: pip install ".[{extra}]"'
+            f'Install genrc again with its {extra} extra; in a clone: pip install ".[{extra}]"'
         )
 
 
