@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import genrc
 from genrc import GenrcError
 from genrc.cli.main import app
-from genrc.generators.paths import claiming
+from genrc.core.paths import claiming
 from genrc.photos.features import load_model
 from genrc.training import folder
 from genrc.training.trainer import Trainer

@@ -79,7 +79,7 @@ def test_two_processes_stay_in_step(reds, tmp_path):
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]
     store = torch.distributed.TCPStore(
-        "127.0.0.1", port, is_master=True, master_listen_fd=listener.detach()
+        "127.0.0.1", port, is_master=True, master_listen_fd=listener.detach(), use_libuv=False
     )
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(store.port), "WORLD_SIZE": "2"}
     shared |= {"TORCHELASTIC_USE_AGENT_STORE": "True", "TORCHELASTIC_RESTART_COUNT": "0"}

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import file_stem, write_json
+from genrc.core.paths import claiming
 from genrc.core.progress import track
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.version import VERSION
 from genrc.generators.image_files import made_here, render_files
-from genrc.generators.paths import claiming
 
 if TYPE_CHECKING:
     from genrc.generators.generator import Generator

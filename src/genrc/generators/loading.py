@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, get_args
 
 from genrc.core.axes import FFHQ
 from genrc.core.errors import GenrcError, require, some
+from genrc.core.paths import PathLike
 from genrc.core.settings.study import Precision
 from genrc.generators.downloads import Download
 from genrc.generators.hub import HUB, hub_file
-from genrc.generators.paths import PathLike
 from genrc.generators.wheel import default_wheel, is_default_wheel
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from PIL import Image, ImageFilter, ImageOps
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike
 from genrc.core.pictures import SUFFIXES, open_image
-from genrc.generators.paths import PathLike
 from genrc.photos.landmarks import Landmarks, UnusablePhoto
 
 SIZE = 1024

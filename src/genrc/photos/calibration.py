@@ -9,9 +9,9 @@ from scipy.special import expit
 from genrc.core.arrays import Floats
 from genrc.core.axes import TraitAxes
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike, claiming
 from genrc.core.seeds import stream
 from genrc.generators.generator import Generator
-from genrc.generators.paths import PathLike, claiming
 from genrc.photos.chunks import in_chunks
 from genrc.photos.features import rendered
 from genrc.photos.rated import read_rated

@@ -16,9 +16,9 @@ from PIL import Image
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike
 from genrc.core.progress import track
 from genrc.generators.generator import Generator
-from genrc.generators.paths import PathLike
 from genrc.generators.threads import in_order, single_core_pool
 from genrc.photos.alignment import align, central_square, open_photo
 from genrc.photos.encoder import Encoder, encoder_for

@@ -10,8 +10,8 @@ from PIL import Image
 
 from genrc.core.arrays import Floats
 from genrc.core.errors import GenrcError, require
+from genrc.core.paths import PathLike
 from genrc.generators.downloads import Download
-from genrc.generators.paths import PathLike
 
 _NAME = "shape_predictor_68_face_landmarks.dat"
 DEBIAN_PREDICTOR = Path("/usr/share/dlib", _NAME)

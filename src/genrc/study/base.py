@@ -1,10 +1,10 @@
 """What each group of a study's verbs starts from."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from genrc.core.paths import PathLike
 from genrc.core.settings.study import Settings
 from genrc.study.folder import StudyFolder
 from genrc.study.locking import changing
@@ -13,7 +13,7 @@ from genrc.study.locking import changing
 class Verbs:
     """Holds only the folder's path, so that each verb sees the files as they are now."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
 
     def __repr__(self) -> str:

@@ -1,12 +1,12 @@
 """Where things are in a study folder, and loading what several verbs need."""
 
-import os
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from genrc.core.axes import TraitAxes, shipped_axes
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike
 from genrc.core.settings.reading import read_settings
 from genrc.core.settings.study import NO_GENERATOR, Precision, Settings
 from genrc.core.stimulus_set import StimulusSet
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class StudyFolder:
     """One verb's view of a study: each file is read once, when first needed."""
 
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: PathLike) -> None:
         self.root = Path(root)
         self.settings_file = self.root / "study.toml"
         self.text_dir = self.root / "text"

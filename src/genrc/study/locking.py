@@ -4,16 +4,14 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import read_text, sweep, write_text
+from genrc.core.paths import claiming
 from genrc.study.folder import StudyFolder
 
-_WAIT_SECONDS = 1
 _NOTE = ".writing-elsewhere"
 
 
@@ -58,12 +56,6 @@ def _clear_up(folder: StudyFolder) -> None:
 def _locked(folder: StudyFolder, name: str, doing: str) -> Iterator[None]:
     if not folder.settings_file.exists():  # It is read only once the lock is held.
         folder.settings  # noqa: B018 - a mistyped folder must not be created for the lock
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder.root / name, timeout=_WAIT_SECONDS))
-        except Timeout:
-            raise GenrcError(
-                f"Another genrc command is {doing} {folder.root}. Try again when it has finished."
-            ) from None
+    with claiming(folder.root, name, doing):
         _clear_up(folder)
         yield

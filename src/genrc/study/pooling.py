@@ -11,11 +11,11 @@ import pandas as pd
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import file_digest, file_stem
+from genrc.core.paths import PathLike, as_text, claiming
 from genrc.core.pictures import SUFFIXES, files_in
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.tables import write_table
 from genrc.generators.image_files import render_files, save_image
-from genrc.generators.paths import PathLike, as_text, claiming
 from genrc.photos.alignment import PHOTO_SUFFIXES
 from genrc.stimuli.pickled_latents import read_encoder_output
 from genrc.stimuli.pool import PoolRecord

@@ -13,9 +13,9 @@ from scipy.stats import binomtest
 from genrc.core.axes import ETHNICITIES
 from genrc.core.errors import GenrcError
 from genrc.core.files import replacing, write_json
+from genrc.core.paths import PathLike, claiming
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
-from genrc.generators.paths import PathLike, claiming
 from genrc.photos.scorer import SMILING, Scorer
 from genrc.training.image_sets import ImageSet, image_set
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.files import write_json
+from genrc.core.paths import PathLike, claiming
 from genrc.core.version import VERSION
-from genrc.generators.paths import PathLike, claiming
 from genrc.photos.features import MODEL, features
 from genrc.training.image_sets import from_folder, from_generator
 from genrc.training.inception import WEIGHTS, load_inception

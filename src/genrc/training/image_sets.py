@@ -12,11 +12,11 @@ from PIL import Image
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.axes import FFHQ
 from genrc.core.errors import GenrcError, as_typed
+from genrc.core.paths import PathLike, as_text
 from genrc.core.pictures import SUFFIXES, files_in, open_image
 from genrc.core.seeds import stream
 from genrc.generators.folder import check_truncation
 from genrc.generators.loading import DEFAULT, load_generator
-from genrc.generators.paths import PathLike, as_text
 from genrc.photos.alignment import SIZE, central_square
 from genrc.photos.chunks import in_chunks
 from genrc.photos.features import as_input

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike
 from genrc.core.seeds import stream
 from genrc.generators.loading import DEFAULT, locate
-from genrc.generators.paths import PathLike
 from genrc.generators.stylegan2.checkpoint import load_discriminator, load_network
 from genrc.generators.stylegan2.discriminator import Discriminator
 from genrc.generators.stylegan2.network import StyleGAN2

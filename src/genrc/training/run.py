@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from genrc.core.errors import GenrcError
+from genrc.core.paths import PathLike, claiming
 from genrc.core.progress import track
 from genrc.generators.hardware import explaining_memory, fast_dtype
-from genrc.generators.paths import PathLike, claiming
 from genrc.training.folder import Log, RunFolder
 from genrc.training.image_folders import READERS
 from genrc.training.networks import Networks, from_checkpoint, from_scratch, mix_precision

@@ -12,10 +12,10 @@ import pandas as pd
 
 from genrc.core.errors import GenrcError, some
 from genrc.core.files import write_json
+from genrc.core.paths import PathLike, as_text, claiming
 from genrc.core.progress import track
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
-from genrc.generators.paths import PathLike, as_text, claiming
 from genrc.photos.alignment import PHOTO_SUFFIXES
 from genrc.photos.landmarks import Landmarks
 from genrc.photos.scorer import Scorer

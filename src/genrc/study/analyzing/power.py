@@ -1,6 +1,5 @@
 """Power analysis of a study folder or a template, written to a folder of its own."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,7 @@ from genrc.core.axes import FFHQ, TraitAxes, shipped_axes
 from genrc.core.display import Displayed
 from genrc.core.errors import GenrcError, some
 from genrc.core.files import replacing_together, write_json
+from genrc.core.paths import PathLike
 from genrc.core.seeds import stream
 from genrc.core.settings.planning import Assumptions
 from genrc.core.settings.reading import validate
@@ -30,7 +30,6 @@ from genrc.study.folder import StudyFolder
 from genrc.study.templates import read_template
 
 FORMAT = 1
-PathLike = str | os.PathLike[str]
 
 _STAND_INS = 2500
 _SHARES_OF_THE_DESIGN = (0.25, 0.5, 1, 1.5)

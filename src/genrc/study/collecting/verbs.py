@@ -1,12 +1,12 @@
 """The verbs that run a study and look after it."""
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genrc.core.paths import PathLike
 from genrc.study.base import Verbs
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Collecting(Verbs):
         with reading(folder) as db:
             return read_status(db, folder.settings, time.time())
 
-    def backup(self, to: str | os.PathLike[str] | None = None) -> "Backup":
+    def backup(self, to: PathLike | None = None) -> "Backup":
         """Write settings, texts, stimuli and answers to a zip file, even during collection.
 
         `to` is a `.zip` file or a folder, by default the study's `backups`. Unzip it to restore.

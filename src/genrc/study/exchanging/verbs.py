@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from genrc.core.paths import PathLike
 from genrc.study.base import Verbs
 
 if TYPE_CHECKING:
     from genrc.exchange.log import Imported
     from genrc.study.exchanging.tasks import Exported
-
-PathLike = str | os.PathLike[str]
 
 
 class Exchanging(Verbs):

@@ -1,11 +1,11 @@
 """Starts a study folder: its settings, its texts and any stimuli that were brought."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import write_text
+from genrc.core.paths import PathLike
 from genrc.core.settings.phase2 import Phase2Settings
 from genrc.core.settings.reading import validate
 from genrc.core.settings.study import NO_GENERATOR, Settings
@@ -15,8 +15,6 @@ from genrc.study.folder import StudyFolder
 from genrc.study.locking import changing
 from genrc.study.preparing.stand_ins import write_image_colours
 from genrc.study.templates import Template, read_template
-
-PathLike = str | os.PathLike[str]
 
 #: `study.toml` until all else is written. It shows that the stimuli folder is genrc's own.
 _DRAFT = ".new-study.toml"

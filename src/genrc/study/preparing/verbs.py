@@ -1,9 +1,9 @@
 """The verbs that start a study and make its stimuli."""
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from genrc.core.paths import PathLike
 from genrc.core.stimulus_set import StimulusSet
 from genrc.study.base import Verbs
 from genrc.study.locking import copying
@@ -19,9 +19,9 @@ class Preparing(Verbs):
         self,
         template: str | None = None,
         *,
-        latents: str | os.PathLike[str] | None = None,
-        images: str | os.PathLike[str] | dict[str, Any] | None = None,
-        ids: str | os.PathLike[str] | None = None,
+        latents: PathLike | None = None,
+        images: PathLike | dict[str, Any] | None = None,
+        ids: PathLike | None = None,
         **settings: Any,
     ) -> Self:
         """Write a commented `study.toml` and the texts that participants see.

@@ -1,4 +1,4 @@
-"""The paths that users give to the generator tools."""
+"""The paths that users give, and keeping two commands out of one folder."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from genrc.core.errors import GenrcError
 
 PathLike = str | os.PathLike[str]
 
+_WAIT_SECONDS = 1
+
 
 def as_text(path: PathLike) -> str:
     """A name that can be stored and drawn, and is the same in every locale."""
@@ -18,14 +20,14 @@ def as_text(path: PathLike) -> str:
 
 
 @contextmanager
-def claiming(folder: Path) -> Iterator[None]:
-    """Create a folder for results, and keep other commands out of it meanwhile."""
+def claiming(folder: Path, lock: str = ".lock", doing: str = "changing") -> Iterator[None]:
+    """Create a folder if need be, and keep out other commands that claim it with this lock."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        held = FileLock(folder / lock).acquire(timeout=_WAIT_SECONDS)
     except Timeout:
         raise GenrcError(
-            f"Another genrc command is changing {folder}. Try again when it has finished."
+            f"Another genrc command is {doing} {folder}. Try again when it has finished."
         ) from None
-    with lock:
+    with held:
         yield
