@@ -77,7 +77,7 @@ def rows(seed, count, each, people):
     yield command("init study")
     Path("study/study.toml").write_text(SETTINGS.format(seed=seed, count=count, each=each), "utf-8")
     yield command("stimuli study")
-    yield command("stimuli study --drop 3")
+    yield command(f"stimuli study --drop {min(Path('study/stimuli/images').iterdir()).stem}")
     shutil.copytree("study", "imported")
     yield command(f"simulate study --participants {people}")
     yield command("status study")

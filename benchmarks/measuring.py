@@ -1,7 +1,6 @@
 """The time and peak memory of a program, for the other benchmarks. It needs Linux."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -15,12 +14,12 @@ class Run(NamedTuple):
 
     @property
     def cell(self):
-        decimals = (self.seconds < 10) + (self.seconds < 1)
-        return f"{self.seconds:.{decimals}f} s, {self.megabytes:,.0f} MB"
+        seconds = max(self.seconds, 0.01)
+        return f"{seconds:.{(seconds < 9.95) + (seconds < 0.995)}f} s, {self.megabytes:,.0f} MB"
 
 
 def measure(command, until=None):
-    """Run a command to its end, or interrupt it once it has printed `until`."""
+    """Run a command to its end, or stop it once it has printed `until`."""
     start, output, seconds = time.perf_counter(), "", None
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
@@ -29,7 +28,7 @@ def measure(command, until=None):
             output += line
             if until and until in line:
                 seconds = time.perf_counter() - start
-                process.send_signal(signal.SIGINT)
+                process.terminate()
         _, status, usage = os.wait4(process.pid, 0)
     if status and seconds is None:
         sys.exit(output)

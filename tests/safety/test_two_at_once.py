@@ -34,7 +34,7 @@ COMMANDS = {
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("genrc.study.locking._WAIT_SECONDS", 0)
+    monkeypatch.setattr("genrc.core.paths._WAIT_SECONDS", 0)
     monkeypatch.setattr("genrc.study.analyzing.results.draw_figures", lambda _: {})
 
 

@@ -125,7 +125,7 @@ class Qualtrics(Format):
 
 def _under_the_header(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str], dict[str, str]]:
     """The people's rows, with each column's label and its id. Legacy files have no ids."""
-    top = table.groupby(level=0, sort=False).cumcount().to_numpy() < 2
+    top = table.groupby(level=0, sort=False, observed=True).cumcount().to_numpy() < 2
     cells = table[top].to_numpy()
     is_id = np.array([any(map(_IMPORT_ID.fullmatch, row)) for row in cells])
     is_label = np.array([bool({"responseid", "startdate"} & set(map(key, row))) for row in cells])

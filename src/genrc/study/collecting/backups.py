@@ -1,7 +1,6 @@
 """Backing a study up, and restoring its answers into PostgreSQL."""
 
 import time
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import tomlkit
 
 from genrc.core.errors import GenrcError
 from genrc.core.files import read_text, replacing, scratch_folder
-from genrc.core.progress import track
+from genrc.core.zipping import write_zip
 from genrc.store import people
 from genrc.store.copying import copy
 from genrc.store.database import Database
@@ -57,14 +56,12 @@ def backup(folder: StudyFolder, to: Path | None) -> Backup:
 
 def _zip(folder: StudyFolder, snapshot: Path, path: Path) -> None:
     """The settings come last, so that a folder that is half unzipped is no study."""
-    files = _study_files(folder)
+    settings = snapshot.with_name(folder.settings_file.name)
+    settings.write_text(_settings_for_backup(folder), encoding="utf-8", newline="\n")
+    files = {folder.database_file: snapshot} | {file: file for file in _study_files(folder)}
+    files[folder.settings_file] = settings
     path.touch(mode=0o600)
-    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
-        name = folder.database_file.relative_to(folder.root)
-        archive.write(snapshot, name, zipfile.ZIP_DEFLATED, compresslevel=1)
-        for file in track(files, "Backing up", len(files)):
-            archive.write(file, file.relative_to(folder.root))
-        archive.writestr(folder.settings_file.name, _settings_for_backup(folder))
+    write_zip(path, {name.relative_to(folder.root): f for name, f in files.items()}, "Backing up")
 
 
 def _unused_name(directory: Path, suffix: str) -> Path:

@@ -9,6 +9,7 @@ from genrc.core.errors import GenrcError
 from genrc.core.files import flush, scratch_folder, write_text
 from genrc.core.settings.study import Settings
 from genrc.core.settings.writing import as_toml
+from genrc.core.zipping import write_zip
 from genrc.exchange.archive.answers import copy_shared, free_text
 from genrc.exchange.archive.description import describe
 from genrc.experiment.questionnaire import Questionnaire
@@ -34,7 +35,10 @@ def export_archive(folder: StudyFolder, to: Path | None, *, with_text: bool) -> 
         copy = StudyFolder(work / "archive")
         withheld = _write(folder, copy, with_text)
         if path.suffix.lower() == ".zip":
-            flush(made := Path(shutil.make_archive(str(copy.root), "zip", copy.root)))
+            files = sorted(filter(Path.is_file, copy.root.rglob("*")))
+            made = work / "archive.zip"
+            write_zip(made, {file.relative_to(copy.root): file for file in files}, "Zipping")
+            flush(made)
             made.replace(path)
         else:
             if path.exists():
