@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import genrc
 from genrc.core.errors import GenrcError
 
 commands = typer.Typer()
@@ -35,13 +36,10 @@ def mixed(
 
     Example: `genrc mixed ratings.csv "rating ~ model * value + (1|participant) + (1|face)"`
     """
-    from genrc.analysis.mixed import mixed_model
-    from genrc.report.mixed_files import save_mixed
-
     _protect(file, out, "mixed.csv")
-    fit = mixed_model(formula, file, reference=dict(map(_column_and_level, reference or [])))
+    fit = genrc.mixed_model(formula, file, reference=dict(map(_column_and_level, reference or [])))
     typer.echo(repr(fit))
-    _finish(save_mixed(fit, out) if out else [], "the table as HTML, LaTeX and CSV")
+    _finish(genrc.save_mixed(fit, out) if out else [], "the table as HTML, LaTeX and CSV")
 
 
 @commands.command()
@@ -84,11 +82,7 @@ def variance(
     else:
         partitions = Partitions({ALL_RATINGS: partition_variance(file, **options)})
     typer.echo(repr(partitions))
-    saved = []
-    if out:
-        from genrc.report.variance_figure import save_variance  # Matplotlib is slow to load.
-
-        saved = save_variance(partitions, out)
+    saved = genrc.save_variance(partitions, out) if out else []
     _finish(saved, "the figure as SVG and PNG, and a CSV")
 
 

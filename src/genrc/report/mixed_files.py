@@ -8,6 +8,7 @@ import pandas as pd
 from genrc.analysis.mixed import MixedModel
 from genrc.analysis.mixed.table import HEADINGS, fixed_rows, html_table, summary_rows, table_notes
 from genrc.core.files import replacing_together, write_text
+from genrc.core.paths import PathLike
 from genrc.core.tables import write_table
 
 _LATEX_SYMBOLS = {
@@ -94,8 +95,9 @@ def tidy_table(fit: MixedModel) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)[["kind", "group", "term", "other_term", *fit.fixed]]
 
 
-def save_mixed(fit: MixedModel, folder: Path) -> list[Path]:
+def save_mixed(fit: MixedModel, folder: PathLike) -> list[Path]:
     """Write mixed.html, .tex and .csv, and in mixed.json what made them."""
+    folder = Path(folder)
     paths = [folder / f"mixed.{end}" for end in ("html", "tex", "csv", "json")]
     record = fit.provenance | {"notes": fit.notes}
     with replacing_together(folder, paths) as scratch:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from genrc.analysis.variance import VariancePartition
 from genrc.analysis.variance.table import SOURCES, variance_sentence
 from genrc.core.files import replacing_together, write_text
+from genrc.core.paths import PathLike
 from genrc.core.tables import write_table
 from genrc.report.figure_style import figure_files, house_style, short
 
@@ -31,8 +32,9 @@ def variance_figure(partitions: Mapping[str, VariancePartition]) -> Figure:
     return figure
 
 
-def save_variance(partitions: Mapping[str, VariancePartition], folder: Path) -> list[Path]:
+def save_variance(partitions: Mapping[str, VariancePartition], folder: PathLike) -> list[Path]:
     """Write variance.svg, .png (300 dpi) and .csv, and in variance.json what made them."""
+    folder = Path(folder)
     with house_style():
         figures = figure_files(variance_figure(partitions))
     tables = pd.concat({title: p.table for title, p in partitions.items()}, names=["judgment"])

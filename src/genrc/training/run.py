@@ -45,8 +45,8 @@ def train(
 ) -> Path:
     """Fine-tune the checkpoint `start`, or train networks of `size` pixels, on a folder of images.
 
-    `settings` are those of `Recipe`. The same call resumes the run in `out`. A run that would take
-    a CPU over a week starts only `anyway`. Returns the last snapshot.
+    `settings` are the command's other options. The same call resumes the run in `out`. A run that
+    would take a CPU over a week starts only `anyway`. Returns the last snapshot.
     """
     if Path(out).resolve().is_relative_to(Path(images).resolve()):
         raise GenrcError(
