@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import uvicorn
-from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
 from genrc.core.errors import GenrcError
 from genrc.server.limits import BoundedHeaders
@@ -49,7 +49,7 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def run(app: Starlette, listener: socket.socket) -> None:
+def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serve in this process until interrupted."""
     with suppress(KeyboardInterrupt):
         uvicorn.Server(uvicorn.Config(app, **_OPTIONS)).run([listener])

@@ -4,9 +4,12 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
 from genrc.core.errors import GenrcError
 from genrc.experiment.experiment import Experiment
@@ -14,6 +17,7 @@ from genrc.experiment.texts import Texts, write_starter_texts
 from genrc.server import running
 from genrc.server.app import make_app
 from genrc.server.images import Images
+from genrc.server.reloading import Reloading
 from genrc.stimuli.saved import SavedStimuli
 from genrc.store import people
 from genrc.store.database import Database, Unavailable
@@ -37,10 +41,12 @@ def serve(
     """Check the study, tell `ready` its links, and serve it until interrupted."""
     if _in_event_loop():
         raise GenrcError("A notebook cannot serve a study. In a terminal, run: genrc serve DIR")
+    if folder.settings_file.exists():
+        write_starter_texts(folder.text_dir)
+    loaded = _stamp(folder)
     folder.check_images()
     if same_visit := folder.settings.phase2.design == "same-visit":
         check_can_render(folder)
-    write_starter_texts(folder.text_dir)
     move_answers(folder)
     allow_many_connections()
     with running.listen(host, port) as listener, open_database(folder) as database:
@@ -49,8 +55,8 @@ def serve(
                 people.replace_secret(db)
         experiment = _experiment(folder, database)
         experiment.recruiter.check_ready()
-        app, address = _app(folder, experiment), running.address(listener)
-        links = experiment.links
+        app = _reloading(folder, database, _app(folder, experiment), loaded)
+        address, links = running.address(listener), experiment.links
         ready({name: address + link for name, link in links.items()})
         if "phase2_participants" in links and not experiment.door.can_pay_raters:
             logging.getLogger("genrc").warning(
@@ -65,10 +71,11 @@ def serve(
                 running.run_workers(f"{__name__}:{worker_app.__name__}", listener, workers)
 
 
-def worker_app() -> Starlette:
+def worker_app() -> ASGIApp:
     """The application of one worker process."""
     folder = StudyFolder(os.environ[_FOLDER_VARIABLE])
-    app = study_app(folder, open_database(folder))
+    loaded, database = _stamp(folder), open_database(folder)
+    app = _reloading(folder, database, study_app(folder, database), loaded)
     running.collect_garbage_seldom()
     return app
 
@@ -76,6 +83,31 @@ def worker_app() -> Starlette:
 def study_app(folder: StudyFolder, database: Database) -> Starlette:
     """A study as an ASGI application."""
     return _app(folder, _experiment(folder, database))
+
+
+def _stamp(folder: StudyFolder) -> list[tuple[Path, int]]:
+    """When each file that shapes the task was last changed."""
+    times = []
+    for path in (folder.settings_file, folder.stimuli_file, *sorted(folder.text_dir.glob("[!.]*"))):
+        with suppress(OSError):
+            times.append((path, path.stat().st_mtime_ns))
+    return times
+
+
+def _reloading(first: StudyFolder, database: Database, app: ASGIApp, loaded: object) -> ASGIApp:
+    def load() -> ASGIApp:
+        folder = StudyFolder(first.root)
+        then, now = first.settings, folder.settings
+        # The renderer of the same visit, like the database, keeps the settings it started with.
+        same_visit = "same-visit" in (then.phase2.design, now.phase2.design)
+        if then.hosting.database != now.hosting.database or (same_visit and then != now):
+            raise GenrcError("For this change to study.toml, stop genrc serve and start it again.")
+        folder.check_images()
+        experiment = _experiment(folder, database)
+        experiment.recruiter.check_ready()
+        return _app(folder, experiment)
+
+    return Reloading(app, loaded, partial(_stamp, first), load)
 
 
 def _experiment(folder: StudyFolder, database: Database) -> Experiment:
@@ -105,7 +137,7 @@ class _Watch:
             self._same = now is not None and _content(now) == _content(self._served)
             self._seen = changed_at
         if not self._same:
-            raise Unavailable(f"{self._path} has changed. Stop genrc serve and start it again.")
+            raise Unavailable(f"{self._path} has changed, and nobody can begin until it is served.")
 
 
 def _content(saved: SavedStimuli) -> tuple[str, dict[str, str]]:

@@ -1,0 +1,43 @@
+"""Serving a study as its files now stand, so that nobody gets a wording that has been replaced."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from genrc.core.errors import GenrcError
+
+_LOOK_SECONDS = 0.5
+
+
+class Reloading:
+    """An application that `load` makes anew whenever `stamp` gives another value.
+
+    `loaded` is the value from before `app` was made. If loading fails, the last one goes on.
+    """
+
+    def __init__(
+        self, app: ASGIApp, loaded: object, stamp: Callable[[], object], load: Callable[[], ASGIApp]
+    ) -> None:
+        self._app, self._loaded, self._stamp, self._load = app, loaded, stamp, load
+        self._next_look, self._lock = 0.0, asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if time.monotonic() >= self._next_look:
+            async with self._lock:
+                if time.monotonic() >= self._next_look:
+                    await self._look()
+                    self._next_look = time.monotonic() + _LOOK_SECONDS
+        await self._app(scope, receive, send)
+
+    async def _look(self) -> None:
+        if (stamp := self._stamp()) == self._loaded:
+            return
+        self._loaded, log = stamp, logging.getLogger("genrc")
+        try:
+            self._app = await asyncio.to_thread(self._load)
+            log.warning("The study's files have changed, and the changes are now being served.")
+        except (GenrcError, OSError) as error:
+            log.warning("The study is still served as it was, without your changes. %s", error)
