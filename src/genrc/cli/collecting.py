@@ -91,7 +91,12 @@ def simulate(
             f"99% were acknowledged within {waits[len(waits) * 99 // 100] * 1000:,.0f} ms. "
             f"{done.retries:,} requests had to be sent again."
         )
-    next_step("fit their models" if done.phase == 1 else "make the report", "analyze", folder)
+    now = genrc.Study(folder).status()
+    if (now.phase2 if done.phase > now.phase and now.phase2 else now).others.get("simulated"):
+        typer.echo("The study has real people, so simulated ones are left out of its results.")
+        next_step("see who counts", "status", folder)
+    else:
+        next_step("fit their models" if done.phase == 1 else "make the report", "analyze", folder)
 
 
 @commands.command()
@@ -154,7 +159,7 @@ def _print_overview(now: "Status", to_list: str) -> None:
         typer.echo(f"\n{len(now.to_pay)} to pay or credit. Add {to_list} to list them.")
     if away := now.not_returned:
         more = ", ..." if len(away) > _MOST_LISTED else "."
-        typer.echo(f"\n{len(away)} have not returned: {', '.join(away[:_MOST_LISTED])}{more}")
+        typer.echo(f"\n{len(away)} yet to return: {', '.join(away[:_MOST_LISTED])}{more}")
 
 
 def _print_found(found: "list[Person]", name: str) -> None:
@@ -208,7 +213,7 @@ def withdraw(
         f"Erased {erased.participant} and their {erased.answers:,} answers, and emptied results."
     )
     typer.echo(
-        "Earlier backups, imported files and results copied elsewhere still hold their data."
+        "Earlier backups, imported files, and exports or results kept elsewhere still hold their data."
     )
     typer.echo("Make a new backup and delete the old ones" + (":" if erased.backups else "."))
     for path in erased.backups:

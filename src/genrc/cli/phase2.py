@@ -48,6 +48,7 @@ def phase2(
         if built.simulated:
             next_step("have simulated people rate", "simulate", folder, "--participants 20")
         else:
+            typer.echo("Check the rating-*.md texts and, for a platform, the exits in [phase2].")
             next_step("collect ratings", "serve", folder)
 
 

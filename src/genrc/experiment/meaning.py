@@ -3,13 +3,38 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from sqlalchemy import Connection
+
 from genrc.core.errors import GenrcError
 from genrc.core.settings.conditions import Condition
-from genrc.store.records import REAL, Session
+from genrc.store import makers, people
+from genrc.store.records import REAL, Maker, Session
 
 
-def that_count(sessions: Sequence[Session]) -> list[Session]:
-    """The real people or, while there are none, the simulated ones."""
+def that_count(db: Connection, phase: int = 1) -> list[Session]:
+    """The real people or, while there are none, the simulated ones.
+
+    Simulated new raters may try out real makers' images. Other simulated ratings are left from a
+    rehearsal once Phase I has a real person.
+    """
+    sessions = _real_or_simulated(people.everyone(db, phase))
+    if phase == 1 or not sessions or sessions[0].source in REAL:
+        return sessions
+    first = people.everyone(db)
+    if not any(session.source in REAL for session in first):
+        return sessions
+    returned = {session.participant for session in first}
+    real_images = makers.usable(db, REAL, None, rendered=False)
+    return [s for s in sessions if real_images and s.participant not in returned]
+
+
+def makers_that_count(db: Connection) -> list[Maker]:
+    """The makers among the people who count in Phase I."""
+    names = {session.participant for session in that_count(db)}
+    return [maker for name, maker in makers.everyone(db).items() if name in names]
+
+
+def _real_or_simulated(sessions: Sequence[Session]) -> list[Session]:
     real = [session for session in sessions if session.source in REAL]
     return real or [session for session in sessions if session.source == "simulated"]
 
@@ -46,6 +71,5 @@ def check_unchanged(
     """Refuse stimuli or labels that would give stored answers another meaning."""
     for session in sessions:
         if problem := mismatch(session, conditions, digest):
-            simulated = session.source == "simulated"
-            way_out = ". Or start again with: genrc simulate DIR --replace" if simulated else "."
-            raise GenrcError(problem + way_out)
+            way_out = " Or start again with: genrc simulate DIR --participants 12 --replace"
+            raise GenrcError(f"{problem}.{way_out * (session.source == 'simulated')}")

@@ -90,8 +90,10 @@ def read_status(db: Connection | None, settings: Settings, now: float) -> Status
     """The state of a study, which has no people if it has no database."""
     sessions = people.everyone(db, None) if db else []
     everyone = _people(db, sessions, settings, now) if db else []
-    first = _of_phase(1, sessions, everyone, settings)
-    second = _of_phase(2, sessions, everyone, settings)
+    first, second = (
+        _of_phase(phase, sessions, that_count(db, phase) if db else [], everyone, settings)
+        for phase in (1, 2)
+    )
     if settings.phase2.first_phase == 2 and not first.people:
         return second
     if not (db and (second.people or makers.recipe(db))):
@@ -105,18 +107,22 @@ def read_status(db: Connection | None, settings: Settings, now: float) -> Status
 def not_returned(db: Connection) -> list[Session]:
     """The Phase I sessions of the makers who count, whose images exist, and who have not rated."""
     away = set(makers.yet_to_rate(db, (*REAL, "simulated")))
-    return [session for session in that_count(people.everyone(db)) if session.participant in away]
+    return [session for session in that_count(db) if session.participant in away]
 
 
 def _of_phase(
-    phase: int, sessions: list[Session], everyone: list[Person], settings: Settings
+    phase: int,
+    sessions: list[Session],
+    counted: list[Session],
+    everyone: list[Person],
+    settings: Settings,
 ) -> Status:
     sessions = [session for session in sessions if session.phase == phase]
     everyone = [person for person in everyone if person.phase == phase]
     paid_already = {session.participant for session in sessions if session.continued}
     paid_already |= {session.participant for session in sessions if session.source == "imported"}
     owed = (p for p in everyone if p.state == "finished" and p.participant not in paid_already)
-    counting = {session.participant for session in that_count(sessions)}
+    counting = {session.participant for session in counted}
     sample = [person for person in everyone if person.participant in counting]
     names = [c.name for c in settings.conditions] + [person.condition for person in sample]
     cells = Counter((person.condition, person.state) for person in sample)

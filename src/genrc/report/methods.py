@@ -1,5 +1,7 @@
 """A methods section with the study's own numbers."""
 
+import math
+
 from genrc.core.settings.stimuli import SAMPLED_POOL
 from genrc.generators.wheel import WHEEL_DIGEST
 from genrc.report.contents import Contents
@@ -173,9 +175,11 @@ def _inference(contents: Contents) -> str:
             " To correct it for noise, cosines were taken across disjoint halves of the stimuli "
             "and divided by the geometric mean of the two people's split-half cosines."
         )
+        rows = contents.rows("agreement", measure="corrected")
+        given = any(math.isfinite(row["estimate"]) for row in rows)
         text += (
             " Agreement was the mean cosine between two people's directions."
-            f"{'' if contents.adaptive else corrected} Standard errors came from a jackknife over "
+            f"{corrected * given} Standard errors came from a jackknife over "
             "people, with a term for the sampling of stimuli."
         )
     if contents.rows("direction_tests"):

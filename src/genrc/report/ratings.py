@@ -12,6 +12,7 @@ from genrc.core.settings.study import Settings
 from genrc.report.contents import Row
 from genrc.report.wording import counted, listed, number, p_equals, signed, t_test
 
+_ESTIMATORS = {"mean-difference": "mean-difference ", "bayes": "Bayesian "}
 _DROPPED = {
     "childlike": "childlike",
     "out-of-range": "out of range",
@@ -101,8 +102,9 @@ class RatingReport:
             if self.findings.by_makers
             else f"a median of {each:g} other people's models, at the values that all could show"
         )
+        kind = _ESTIMATORS.get(self.findings.recipe.get("estimator", ""), "")
         return (
-            f"The images were from models of each maker's answers alone, at {values} (scale "
+            f"The images were from {kind}models of each maker's answers alone, at {values} (scale "
             f"“{self.findings.recipe['images.scale']}”). Each rater saw {whose}. Models were "
             "rotated, the least used going to the next rater."
         )

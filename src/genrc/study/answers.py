@@ -60,7 +60,7 @@ def sessions_that_count(
     folder: StudyFolder, db: Connection | None, phase: int = 1
 ) -> list[Session]:
     """The sessions that count, once it is sure that their answers still mean the same."""
-    sessions = that_count(people.everyone(db, phase)) if db else []
+    sessions = that_count(db, phase) if db else []
     if sessions:
         check_unchanged(sessions, folder.settings.conditions, folder.stimuli.digest)
     return sessions

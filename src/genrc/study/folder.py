@@ -59,8 +59,8 @@ class StudyFolder:
         saved = SavedStimuli.load(self.stimuli_file)
         if change := saved.change_in(settings):
             raise GenrcError(
-                f"{self.settings_file}: {change}. Change it back or, if nobody has answered yet, "
-                "make them again with: genrc stimuli DIR"
+                f"{self.settings_file}: {change}. Change it back or, until a real person has "
+                "begun, make them again with: genrc stimuli DIR --discard-simulated"
             )
         saved.stimuli.study = self.root.resolve()
         return saved

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -33,7 +34,7 @@ def describe(
     published: str | None,
 ) -> None:
     """Write the tables that have rows. `published` is Phase II's formula, if it was fitted."""
-    study = re.sub(r"[^A-Za-z0-9]", "", title.title())[:40] or "genrc"
+    study = re.sub(r"[^A-Za-z0-9]", "", normalize("NFKD", title.title()))[:40] or "genrc"
     kinds = [kind for kind, table in tables.items() if len(table)]
     files = {kind: f"study-{study}_phase-{_TABLES[kind][0]}_type-{kind}_data.csv" for kind in kinds}
     meanings = tomllib.loads(read_text(_HERE / "codebook.toml"))

@@ -18,7 +18,7 @@ from genrc.simulation.minds import DEFAULT_RELIABILITY
 from genrc.simulation.people import Crowd
 from genrc.store import facts, makers, people
 from genrc.store.database import Database
-from genrc.store.records import REAL, Session
+from genrc.store.records import REAL, Session, Source
 from genrc.study.folder import StudyFolder
 from genrc.study.storage import allow_many_connections, open_database, reading
 
@@ -44,8 +44,9 @@ def usual_phase(folder: StudyFolder, replace: bool) -> int:
     """The phase that simulated people come for unless they are told."""
     if replace or folder.settings.phase2.design == "same-visit":
         return 1
+    theirs: tuple[Source, ...] = ("simulated", *(() if folder.settings.phase2.by_makers else REAL))
     with reading(folder) as db:
-        return 2 if db and makers.usable(db, (*REAL, "simulated"), None, rendered=False) else 1
+        return 2 if db and makers.usable(db, theirs, None, rendered=False) else 1
 
 
 def crowd_for(
@@ -145,5 +146,7 @@ def _check_anyone_came(count: int) -> None:
     if not count:
         raise GenrcError(
             "In this design makers rate their own images, and no simulated maker is left to "
-            "return. Add some with --phase 1, or have them rate again with --phase 2 --replace."
+            "return. In a rehearsal, add some with --phase 1 and run genrc phase2, or have them "
+            "rate again with --phase 2 --replace. Once there are real makers, try Phase II by the "
+            "preview link that genrc serve prints."
         )

@@ -15,6 +15,8 @@ from genrc.exchange.archive.description import describe
 from genrc.experiment.questionnaire import Questionnaire
 from genrc.experiment.texts import STARTER, read_questionnaire
 from genrc.stimuli.saved import recipe
+from genrc.store import people
+from genrc.store.records import REAL
 from genrc.study import answers, ratings
 from genrc.study.analyzing.continua import Continua, KeyedModels
 from genrc.study.analyzing.results import Results, analyze
@@ -105,7 +107,9 @@ def _copy_answers(
     folder: StudyFolder, copy: StudyFolder, questionnaire: Questionnaire, with_text: bool
 ) -> set[str]:
     with reading(folder) as old:
-        sessions = [s for phase in (1, 2) for s in answers.sessions_that_count(folder, old, phase)]
+        sessions, raters = (answers.sessions_that_count(folder, old, phase) for phase in (1, 2))
+        real = any(session.source in REAL for session in sessions)
+        sessions += [session for session in raters if session.source in REAL or not real]
         if not (old and any(session.saved for session in sessions)):
             raise GenrcError(
                 f"Nobody has answered in {folder.root} yet, so there is nothing to archive. "
@@ -117,6 +121,10 @@ def _copy_answers(
         withheld = set() if with_text else free_text(sessions, options) - compared
         with open_database(copy) as database, database.writing() as new:
             copy_shared(old, new, sessions, withheld)
+        agreed = {session.consent for session in sessions}
+        for version, text in people.consent_texts(old).items():
+            if version in agreed:
+                write_text(copy.root / "consent" / f"{version}.md", text)
     return withheld
 
 
@@ -127,9 +135,7 @@ def _copy_continua(folder: StudyFolder, copy: StudyFolder, results: Results) -> 
     shutil.copytree(folder.results_dir / "images", copy.results_dir / "images")
     conditions = results.tables["participants"].set_index("participant").condition
     groups: KeyedModels = {(name, None): model for name, model in results.groups.items()}
-    people: KeyedModels = {
-        (conditions[name], name): model for name, model in results.models.items()
-    }
+    own: KeyedModels = {(conditions[name], name): model for name, model in results.models.items()}
     drawn = StudyFolder(copy.root)
     drawn.settings = copy.settings.model_copy(update={"generator": folder.settings.generator})
-    Continua(drawn, {**groups, **people}, images=False).draw()
+    Continua(drawn, {**groups, **own}, images=False).draw()

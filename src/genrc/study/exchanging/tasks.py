@@ -19,6 +19,7 @@ from genrc.core.version import VERSION
 from genrc.exchange.design import mark
 from genrc.exchange.tasks import TOOLS
 from genrc.exchange.tasks.task import Task
+from genrc.experiment.meaning import makers_that_count
 from genrc.experiment.pages import Pages
 from genrc.experiment.plan import make_plan, rating_task, sizes
 from genrc.experiment.texts import Texts
@@ -77,7 +78,7 @@ def write_items(folder: StudyFolder, path: Path) -> None:
     """The steps that may be shown: a table, their latents and any images."""
     with reading(folder) as db:
         assert db
-        usable = [maker for maker in makers.everyone(db).values() if not maker.problem]
+        usable = [maker for maker in makers_that_count(db) if not maker.problem]
         ids = [item for maker in usable for item in maker.shown.values()]
         stored = makers.latents(db, ids)
         (path / "images").mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from genrc.core.errors import GenrcError
 from genrc.core.settings.phase2 import Design
 from genrc.experiment.access import personal_link
+from genrc.experiment.meaning import makers_that_count
 from genrc.experiment.recipe import adopt, check_frozen, is_frozen, recipe
 from genrc.experiment.rotation import shared_values, widest_agreement
 from genrc.experiment.status import not_returned
@@ -72,7 +73,8 @@ def invitations(folder: StudyFolder, url: str) -> pd.DataFrame:
     """Who is yet to return or, for new raters, who must be kept out. See `Study.invitations`."""
     by_makers = folder.settings.phase2.by_makers
     with reading(folder) as db:
-        if db is None or makers.recipe(db) is None:
+        rehearsed = db and makers.everyone(db) and not makers_that_count(db)
+        if db is None or makers.recipe(db) is None or rehearsed:
             raise GenrcError(f"{folder.root} has no Phase II yet. Build it with: genrc phase2 DIR")
         ids = {name: who.platform_id for name, who in people.platform_ids(db).items()}
         sessions = not_returned(db) if by_makers else people.everyone(db)

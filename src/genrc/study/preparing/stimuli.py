@@ -47,7 +47,10 @@ def make_stimuli(
         folder.settings = folder.settings.model_copy(update={"stimuli": stimuli})
     sources = answers.stored_sources(folder)
     if sources and not (discard_simulated and sources <= answers.DISCARDABLE):
-        return _review(folder, _repaired(folder, sources))
+        saved = _repaired(folder, sources)
+        if discard_simulated:
+            answers.discard_simulated(folder)
+        return _review(folder, saved)
     source, earlier = StimulusSource(folder), _earlier(folder)
     if sources:
         answers.discard_simulated(folder)
