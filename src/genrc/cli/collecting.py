@@ -213,7 +213,7 @@ def withdraw(
         f"Erased {erased.participant} and their {erased.answers:,} answers, and emptied results."
     )
     typer.echo(
-        "Earlier backups, imported files, and exports or results kept elsewhere still hold their data."
+        "Earlier backups, imported files, and exports or results elsewhere still hold their data."
     )
     typer.echo("Make a new backup and delete the old ones" + (":" if erased.backups else "."))
     for path in erased.backups:
