@@ -4,7 +4,6 @@ python benchmarks/load.py steady     1,000 people, an answer and an image a seco
 python benchmarks/load.py kill       the same, with kill -9 and a restart halfway
 python benchmarks/load.py overload   the same people as fast as they can go
 python benchmarks/load.py paint      one person in Chromium: how late each face is painted
-python benchmarks/load.py tables     simulating in process, then reading the answers back
 
 Stored answers are compared, one by one, with those of the same people simulated in process.
 """
@@ -101,17 +100,8 @@ def paint(root, options):
     )
 
 
-def tables(root, options):
-    study = make_study(root, hosting={"database": options.database})
-    print(study.simulate(options.people))
-    for verb in (study.trials, study.participants, study.status, study.backup):
-        start = time.perf_counter()
-        verb()
-        print(f"{verb.__name__}: {time.perf_counter() - start:.2f} s")
-
-
 if __name__ == "__main__":
-    scenarios = {"steady": load, "kill": load, "overload": load, "paint": paint, "tables": tables}
+    scenarios = {"steady": load, "kill": load, "overload": load, "paint": paint}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
