@@ -80,5 +80,5 @@ def test_what_a_study_s_methods_return_shows_its_figures(make_study):
     assert "220 answers from simulated people" in (html := shown(study.status()))
     assert "<i>" not in html
     html = shown(results := study.analyze())
-    assert "5 kept simulated participants" in html and len(pictures(html)) == 6
+    assert "Kept 5 of 5 simulated participants" in html and len(pictures(html)) == 6
     assert f"{results.tables['agreement'].estimate[0]:.3g}" in html

@@ -24,9 +24,8 @@ def analyze(
 
     results = Study(folder).analyze(images=images)
     people = results.tables["participants"]
-    kind = "simulated participants" if (people.source == "simulated").all() else "participants"
     kept = people[people.kept]
-    typer.echo(f"Kept {len(kept):,} of {len(people):,} {kind}; {kept.signal.sum():,} show signal.")
+    typer.echo(f"{results}; {kept.signal.sum():,} show signal.")
     if len(kept) < len(people):
         typer.echo("The report says why the others were left out.")
     if len(ratings := results.tables.get("ratings", ())):

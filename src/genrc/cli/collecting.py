@@ -91,8 +91,8 @@ def simulate(
             f"99% were acknowledged within {waits[len(waits) * 99 // 100] * 1000:,.0f} ms. "
             f"{done.retries:,} requests had to be sent again."
         )
-    now = genrc.Study(folder).status()
-    if (now.phase2 if done.phase > now.phase and now.phase2 else now).others.get("simulated"):
+    now = genrc.Study(folder).status().of_phase(done.phase)
+    if now and "simulated" in now.others:
         typer.echo("The study has real people, so simulated ones are left out of its results.")
         next_step("see who counts", "status", folder)
     else:

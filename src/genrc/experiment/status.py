@@ -71,11 +71,13 @@ class Status(Displayed):
         """The people who may need the researcher's attention."""
         return [person for person in self.people if person.concerns]
 
+    def of_phase(self, phase: int) -> "Status | None":
+        """One phase's status, if it exists. In a plain study, either number means its only one."""
+        return self if phase <= self.phase else self.phase2
+
     def owed_for(self, phase: int) -> list[str]:
-        """`to_pay` of one phase. In a plain study, either number means its only one."""
-        if phase <= self.phase:
-            return self.to_pay
-        return self.phase2.to_pay if self.phase2 else []
+        """`to_pay` of one phase."""
+        return status.to_pay if (status := self.of_phase(phase)) else []
 
     def find(self, name: str) -> list[Person]:
         """Each session of the people with this platform id or participant id, in any case."""

@@ -71,8 +71,6 @@ def _models(models: Models) -> View:
 
 @view.register
 def _results(results: Results) -> View:
-    people = results.tables["participants"]
-    kind = "simulated participants" if (people.source == "simulated").all() else "participants"
     rows, notes = _continua(results.groups)
     wanted = {
         "Signal in each group's model": ("group_signal", ()),
@@ -84,8 +82,7 @@ def _results(results: Results) -> View:
         for heading, (name, dropped) in wanted.items()
         if name in results.tables
     }
-    title = f"Results of {people.kept.sum():,} kept {kind}, of {len(people):,}"
-    return View(title, rows, tables, [*notes, f"The whole report is {results.report}."])
+    return View(str(results), rows, tables, [*notes, f"The whole report is {results.report}."])
 
 
 @view.register

@@ -46,6 +46,11 @@ class Results(Displayed):
     models: dict[str, VisualModel] = field(repr=False)
     groups: dict[str, VisualModel] = field(repr=False)
 
+    def __str__(self) -> str:
+        people = self.tables["participants"]
+        kind = "simulated participants" if (people.source == "simulated").all() else "participants"
+        return f"Kept {people.kept.sum():,} of {len(people):,} {kind}"
+
 
 def analyze(folder: StudyFolder, *, images: bool) -> Results:
     """The earlier results stay whole until the new ones are written, or one of their images is."""

@@ -41,12 +41,11 @@ def serve(
     """Check the study, tell `ready` its links, and serve it until interrupted."""
     if _in_event_loop():
         raise GenrcError("A notebook cannot serve a study. In a terminal, run: genrc serve DIR")
-    if folder.settings_file.exists():
-        write_starter_texts(folder.text_dir)
     loaded = _stamp(folder)
     folder.check_images()
     if same_visit := folder.settings.phase2.design == "same-visit":
         check_can_render(folder)
+    write_starter_texts(folder.text_dir)
     move_answers(folder)
     allow_many_connections()
     with running.listen(host, port) as listener, open_database(folder) as database:
