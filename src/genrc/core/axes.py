@@ -66,13 +66,18 @@ class TraitAxes:
         return (1 + np.tanh(log_odds / 2)) / 2
 
     def save(self, path: Path) -> None:
-        """Write the axes as an `.npz` file."""
-        save_arrays(path, FORMAT, **{name: getattr(self, name) for name in _FIELDS})
+        """Write the axes as an `.npz` file, with only the upper triangle of `covariance`."""
+        values = {name: getattr(self, name) for name in _FIELDS}
+        values["covariance"] = self.covariance[np.triu_indices(len(self.centre))]
+        save_arrays(path, FORMAT, **values)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
         stored = load_arrays(path, FORMAT, *_FIELDS)
+        size, triangle = len(stored["centre"]), stored["covariance"]
+        upper, stored["covariance"] = np.triu_indices(size), np.empty((size, size))
+        stored["covariance"][upper] = stored["covariance"].T[upper] = triangle
         return cls(
             names=tuple(stored["names"].tolist()),
             space=str(stored["space"]),
