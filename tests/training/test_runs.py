@@ -28,8 +28,9 @@ from genrc.training.training_set import TrainingSet
 TINY = {"size": 8, "width": 8, "batch": 4, "device": "cpu"}
 
 WORKER = """
-import os, sys, torch
+import contextlib, os, pathlib, sys, time, torch
 from genrc.cli.main import app
+from genrc.training.team import Team
 from genrc.training.trainer import Trainer
 
 step, shown = Trainer.step, []
@@ -39,6 +40,21 @@ def recorded(trainer, reals):
     torch.save((trainer.state(), torch.cat(shown)), f"rank{os.environ['RANK']}.pt")
     return measures
 Trainer.step = recorded
+
+def gloo_threads():
+    names = []
+    for path in pathlib.Path("/proc/self/task").glob("*"):
+        with contextlib.suppress(OSError):
+            names.append((path / "comm").read_text())
+    return [name for name in names if "gloo" in name]
+
+leave = Team.leave
+def watched(team):
+    leave(team)
+    deadline = time.monotonic() + 10  # a joined thread stays listed for a moment
+    while gloo_threads():
+        assert time.monotonic() < deadline, "Gloo's threads can abort or hang the exit"
+Team.leave = watched
 app(sys.argv[1:])
 """
 
@@ -74,7 +90,7 @@ def test_a_killed_run_ends_with_the_same_bytes(reds, finished, tmp_path, monkeyp
     assert resumed.read_bytes() == finished[1].read_bytes()
 
 
-def test_two_processes_stay_in_step(reds, tmp_path):
+def test_two_processes_stay_in_step_and_leave_no_threads(reds, tmp_path):
     # Like torchrun, this holds the store that the workers meet at, but on loopback alone.
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]

@@ -23,9 +23,7 @@ class Learner:
         self.weights = [weight for weight in network.parameters() if weight.requires_grad]
         lazy = interval / (interval + 1)  # the penalty's own updates would otherwise speed Adam up
         self.optimizer = torch.optim.Adam(self.weights, rate * lazy, (0.0, 0.99**lazy))
-        self._run: nn.Module = _Holder(self.weights)
-        if team.size > 1:
-            self._run = DistributedDataParallel(self._run)
+        self._run = team.in_step(_Holder(self.weights))
 
     def update(self, loss: Loss, passes: Sequence[Tensor], gain: int = 1) -> Tensor:
         """Take one step down `gain` times the loss. Returns its mean over the passes."""
