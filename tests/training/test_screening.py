@@ -1,6 +1,7 @@
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from genrc.cli.main import app
 from genrc.photos.landmarks import Landmarks
 from genrc.training import duplicates, screening
 from genrc.training.examining import examine
-from genrc.training.screening import screen
 
 SIZE = 256
+screen = partial(screening.screen, smiles_only=True)  # test_expressions.py has the other check
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +111,8 @@ def test_turned_heads_are_oblique(generator, tmp_path):
 def test_corrections_overrule_and_last(photos, screened, out):
     decide(out, {"good.png": " Drop", "small.png": "KEEP", "pair.png": "keep"}, sep=";")
     for _ in range(2):
-        result = CliRunner().invoke(app, ["screen", str(photos), str(out), "--size", str(SIZE)])
+        arguments = ["screen", photos, out, "--size", SIZE, "--smiles-only"]
+        result = CliRunner().invoke(app, [*map(str, arguments)])
         assert "Kept 3 of 11" in result.output and "cannot be kept" in result.output
         assert kept(out, screened[1]) == ["=other.png", "repeat.png", "small.png"]
 

@@ -27,6 +27,12 @@ def screen(
     faces: Annotated[
         bool, typer.Option(help="With --no-faces, take the central square of any picture.")
     ] = True,
+    smiles_only: Annotated[
+        bool,
+        typer.Option(
+            "--smiles-only", help="Look for no other expression, and download 88 MB, not 813."
+        ),
+    ] = False,
     allow: Annotated[
         str,
         typer.Option(metavar="LIST", help="Reasons that reject nothing, such as smiling,small."),
@@ -42,7 +48,15 @@ def screen(
     from genrc.training.screening import screen
 
     allowed = allow.casefold().replace(",", " ").split()
-    table = screen(photos, out, size=size, faces=faces, allow=allowed, predictor=predictor)
+    table = screen(
+        photos,
+        out,
+        size=size,
+        faces=faces,
+        smiles_only=smiles_only,
+        allow=allowed,
+        predictor=predictor,
+    )
     typer.echo(f"Kept {table['kept'].sum():,} of {len(table):,} photographs in {out / 'images'}.")
     for reasons, count in table["reasons"][~table["kept"]].value_counts().head(12).items():
         typer.echo(f"{count:8,}  {reasons or 'your decision'}")

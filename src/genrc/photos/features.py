@@ -1,28 +1,22 @@
 """DINOv2 features of aligned face images (Oquab et al., 2023, arXiv:2304.07193)."""
 
 import copy
-import io
-from contextlib import redirect_stderr
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from genrc.core.arrays import Floats, Pixels
-from genrc.core.errors import GenrcError, require
 from genrc.generators.generator import Generator
 from genrc.generators.hardware import choose_device, fast_dtype
-from genrc.generators.hub import HUB, hub_file
+from genrc.photos.pretrained import load_pretrained
 
 MODEL = "facebook/dinov2-small"
 SIZE = 224
-_FILES = ("config.json", "model.safetensors")
 _MIDDLE_LAYER, _GRID, _BATCH = 6, 4, 4
 _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -84,20 +78,5 @@ def _pooled(tokens: Tensor) -> Tensor:
 @cache
 def load_model() -> nn.Module:
     """DINOv2, downloaded first if need be."""
-    require("transformers", extra="calibrate", purpose="Comparing images")
-    try:
-        config, weights = (hub_file(f"{HUB}{MODEL}/{name}") for name in _FILES)
-    except GenrcError as error:
-        raise GenrcError(
-            f"Comparing images needs DINOv2's {' and '.join(_FILES)}. {error}"
-        ) from None
-    from transformers import Dinov2Config, Dinov2Model
-
-    try:
-        sizes, tensors = Dinov2Config.from_json_file(config), load_file(weights)
-    except (ValueError, SafetensorError):
-        raise GenrcError(
-            f"The copy of {MODEL} in {weights.parent} is damaged. Delete it, and try again."
-        ) from None
-    with redirect_stderr(io.StringIO()):  # its progress bar, for a moment's work
-        return Dinov2Model.from_pretrained(None, config=sizes, state_dict=tensors).eval()
+    network: nn.Module = load_pretrained(MODEL, "Dinov2Model", "Comparing images")
+    return network

@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,9 @@ from scipy.ndimage import convolve, gaussian_filter
 
 from genrc.core.arrays import Floats
 from genrc.photos.alignment import central_square, crop, open_photo, square
+from genrc.photos.expressions import Check
 from genrc.photos.features import as_input
 from genrc.photos.landmarks import Landmarks, UnusablePhoto
-from genrc.photos.scorer import SMILING, Scorer
 
 #: For each reason to reject a photograph, the range that each of its measures must stay in.
 CRITERIA: dict[str, dict[str, tuple[float, float]]] = {
@@ -23,7 +23,8 @@ CRITERIA: dict[str, dict[str, tuple[float, float]]] = {
     "blurry": {"sharpness": (0.2, math.inf)},
     "grainy": {"grain": (0, 5)},
     "oblique": {"turn": (0, 0.45), "tilt": (0, 25)},
-    "smiling": {"smile": (-math.inf, SMILING)},
+    "smiling": {"smile": (-math.inf, 0)},
+    "expressive": {"expression": (-math.inf, 0)},
 }
 MEASURES = tuple(name for ranges in CRITERIA.values() for name in ranges)
 
@@ -84,13 +85,12 @@ def examine(path: Path, size: int, landmarks: Landmarks | None) -> Examined:
     return Examined(image, "", measures, _fingerprints(grey.crop(tuple(size * outlined))))
 
 
-def score_smiles(faces: list[Examined], scorer: Scorer) -> None:
-    """Add each face's `smile`. No other trait of a photograph is computed."""
-    row = [scorer.names.index("happy")]
-    narrow = replace(scorer, weights=scorer.weights[row], intercepts=scorer.intercepts[row])
+def add_expressions(faces: list[Examined], check: Check) -> None:
+    """Add what the check finds to each face's measures."""
     if images := [as_input(face.image) for face in faces if face.image]:
-        for face, (smile,) in zip(faces, narrow.score(np.stack(images)), strict=True):
-            face.measures["smile"] = float(smile)
+        for name, values in check(np.stack(images)).items():
+            for face, value in zip(faces, values.tolist(), strict=True):
+                face.measures[name] = value
 
 
 def _turn(points: Floats, side: complex) -> float:

@@ -93,9 +93,10 @@ class ScreenedFolder:
                 self._image(name, not stays).replace(self._image(name, stays))
 
     def draw_sheets(self, table: pd.DataFrame) -> None:
-        """The kept images with the likeliest smiles first, and the rejected ones by reason."""
-        kept = table[table["kept"]].sort_values("smile", ascending=False)
-        rejected = table[~table["kept"]].sort_values(["reasons", "smile"])
+        """The kept images with the least neutral first, and the rejected ones by reason."""
+        table = table.assign(lead=table[["smile", "expression"]].max(axis=1))
+        kept = table[table["kept"]].sort_values("lead", ascending=False)
+        rejected = table[~table["kept"]].sort_values(["reasons", "lead"])
         for kind, rows in {"kept": kept, "rejected": rejected}.items():
             for stale in self.path.glob(f"review/{kind}-[0-9][0-9][0-9][0-9].jpg"):
                 stale.unlink()

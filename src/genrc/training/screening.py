@@ -17,10 +17,10 @@ from genrc.core.progress import track
 from genrc.core.tables import write_table
 from genrc.core.version import VERSION
 from genrc.photos.alignment import PHOTO_SUFFIXES
+from genrc.photos.expressions import Check, ExpressionCheck, SmileCheck
 from genrc.photos.landmarks import Landmarks
-from genrc.photos.scorer import Scorer
 from genrc.training.duplicates import originals
-from genrc.training.examining import CRITERIA, MEASURES, examine, failed, score_smiles
+from genrc.training.examining import CRITERIA, MEASURES, add_expressions, examine, failed
 from genrc.training.image_folders import images_in, with_digests
 from genrc.training.screened import DROP, FORMAT, Record, ScreenedFolder
 
@@ -35,6 +35,7 @@ def screen(
     *,
     size: int = 1024,
     faces: bool = True,
+    smiles_only: bool = False,
     allow: Collection[str] = (),
     predictor: PathLike | None = None,
 ) -> pd.DataFrame:
@@ -42,11 +43,12 @@ def screen(
 
     That table is also `out/screening.csv`, whose `decision` column overrules the next call.
     `allow` names reasons that should reject nothing. Without `faces`, any picture will do.
+    `smiles_only` spares a download of 813 MB, and lets other expressions pass.
     """
     photos, out = Path(photos), Path(out)
     _check(photos, out, size, allow)
-    scorer = Scorer.load() if faces else None
-    method = {"size": size, "scorer": scorer and scorer.digest}
+    check = (SmileCheck() if smiles_only else ExpressionCheck()) if faces else None
+    method = {"size": size, "expressions": check and check.digest}
     folder = ScreenedFolder(out, json.dumps(method))
     folder.decisions()  # a mistake is named at once; they are read again, as they may change
     paths = _by_id(images_in(photos, PHOTO_SUFFIXES))
@@ -55,7 +57,7 @@ def screen(
         records = {name: record for name in names if (record := folder.recall(name))}
         if new := {name: path for name, path in paths.items() if name not in records}:
             landmarks = Landmarks(predictor) if faces else None
-            records |= _examine_all(new, folder, size, scorer, landmarks)
+            records |= _examine_all(new, folder, size, check, landmarks)
         files = {name: as_text(path.relative_to(photos).as_posix()) for name, path in paths.items()}
         table = _verdicts(files, records, folder.decisions(), allow)
         write_table(folder.table, table)
@@ -89,7 +91,7 @@ def _examine_all(
     paths: dict[str, Path],
     folder: ScreenedFolder,
     size: int,
-    scorer: Scorer | None,
+    check: Check | None,
     landmarks: Landmarks | None,
 ) -> dict[str, Record]:
     """Each record is stored at once, so that an interrupted run does not repeat it."""
@@ -99,8 +101,8 @@ def _examine_all(
         for start in track(starts, f"Examining photographs, {_CHUNK} at a time", len(starts)):
             names = ids[start : start + _CHUNK]
             found = list(pool.map(lambda name: examine(paths[name], size, landmarks), names))
-            if scorer:
-                score_smiles([photo for photo in found if not photo.fault], scorer)
+            if check:
+                add_expressions([photo for photo in found if not photo.fault], check)
             records.update(zip(names, pool.map(folder.remember, names, found), strict=True))
     return records
 
