@@ -1,10 +1,11 @@
 """Time each generator tool at three sizes, with its peak memory.
 
-    python benchmarks/tools.py FOLDER [COMMAND ...]
+    python benchmarks/tools.py FOLDER [ROW ...]
 
 FOLDER keeps the inputs: the default generator's faces as photographs, and a small StyleGAN2 with
 random weights. The costly tools run with that network or few steps, so the table shows how each
-grows with its count. Every row is a fresh process with an empty folder for its results.
+grows with its count. Every row is a fresh process with an empty folder for its results. All of them
+take over an hour, most of it in `evaluate`, `calibrate` and `audit`.
 """
 
 import argparse
@@ -22,17 +23,34 @@ FIRST_SEED = 70_000
 RUNS = {
     "render": ("{out} --seeds 1-{n}", "at 1024 px", (2, 20, 200)),
     "convert": ("{checkpoint} {out}/new.safetensors", "channels at 1024 px", (64, 512, 1024)),
-    "calibrate": ("--generator {small} --faces {n} --out {out}", "faces of 32 px", (50, 150, 1500)),
+    "calibrate": ("--generator {small} --faces {n} --out {out}", "of 32 px", (300, 3000, 30_000)),
     "invert": ("{photos} --steps 2 --samples 20 --out {out}", "at 1024 px, 2 steps", (1, 6, 60)),
+    "invert --latents": ("{latents} --generator default --out {out}", "at 1024 px", (2, 20, 200)),
     "screen": ("{photos} {out}", "at 1024 px", (2, 20, 200)),
+    "screen --smiles-only": ("{photos} {out}", "at 1024 px", (2, 20, 200)),
+    "genrc.align": ("{photos}", "at 1024 px", (2, 20, 200)),
     "train": (
         "{images} {out} --from {small} --batch 16 --kimg {kimg}",
         "images of 32 px, each shown twice",
         (20, 150, 1500),
     ),
-    "evaluate": ("{small} {images} --count {n} --out {out}", "a side, of 32 px", (8, 80, 800)),
-    "audit": ("{small} {images} --count {n} --out {out}", "a side, of 32 px", (8, 80, 800)),
+    "evaluate": (
+        "{small} {tenth} --count {n} --out {out}",
+        "against a tenth as many",
+        (500, 5000, 50_000),
+    ),
+    "audit": ("{small} {images} --count {n} --out {out}", "a side", (100, 1000, 10_000)),
 }
+
+#: The one call that no command stands for.
+ALIGN = """import contextlib, pathlib, sys, genrc
+for path in pathlib.Path(sys.argv[1]).glob("*.jpg"):
+    with contextlib.suppress(genrc.GenrcError):  # a few faces are not found
+        genrc.align(path)"""
+
+NEW_LATENTS = """import sys, numpy, genrc
+w = genrc.load_generator().from_seeds(range(int(sys.argv[2])))
+numpy.save(sys.argv[1], w)"""
 
 NEW_CHECKPOINT = """import pathlib, sys
 from genrc.generators.stylegan2.checkpoint import save_checkpoint
@@ -62,9 +80,14 @@ def command_line(name, n, folder):
         values["checkpoint"] = checkpoint(folder, 1024, n)
     if "{photos}" in arguments:
         values["photos"] = rendered(folder / f"photos-{n}", n, "--precision", "fast")
-    if "{images}" in arguments:
-        values["images"] = rendered(folder / f"images-{n}", n, "--generator", small)
-    return [*GENRC, name, *(word.format(**values) for word in shlex.split(arguments))]
+    for key, count in {"images": n, "tenth": n // 10}.items():
+        if f"{{{key}}}" in arguments:
+            values[key] = rendered(folder / f"images-{count}", count, "--generator", small)
+    if "{latents}" in arguments:
+        values["latents"] = folder / "latents.npy"
+        measure([sys.executable, "-c", NEW_LATENTS, values["latents"], str(n)])
+    program = [sys.executable, "-c", ALIGN] if name == "genrc.align" else [*GENRC, *name.split()]
+    return [*program, *(word.format(**values) for word in shlex.split(arguments))]
 
 
 def main():
@@ -72,7 +95,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("commands", nargs="*", default=list(RUNS), metavar="COMMAND")
+    parser.add_argument("commands", nargs="*", default=list(RUNS), metavar="ROW")
     arguments = parser.parse_args()
     print("| Command | Size | Seconds | Peak MB |\n|---|---|---|---|")
     for name in arguments.commands:
