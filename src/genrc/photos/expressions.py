@@ -63,7 +63,7 @@ class ExpressionCheck:
                 MODEL, "SiglipVisionModel", "Judging expressions", part="vision_model."
             )
         except GenrcError as error:
-            raise GenrcError(f"{error}\nWith --smiles-only, it is not needed.") from None
+            raise GenrcError(f"{error}\nWith --smiles-only, a smaller model is used.") from None
         device = choose_device(None)
         return network.to(device, fast_dtype(device))
 
