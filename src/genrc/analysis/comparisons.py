@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -39,20 +40,43 @@ class Fitted:
     sample: Sample
     models: Models
     group: VisualModel
+    settings: AnalysisSettings
+
+    @cached_property
+    def verdict(self) -> dict[str, float]:
+        """What `group_signal` finds in these people's answers."""
+        return group_signal(self.sample, self.settings.permutations, self.settings.alpha)
 
     def only(self, chosen: Mask) -> Self:
         """Some of the people. `group` stays the whole group's model."""
-        return replace(self, sample=self.sample.only(chosen))
+        return self if chosen.all() else replace(self, sample=self.sample.only(chosen))
 
 
 @dataclass(frozen=True, eq=False)
 class _Test:
-    """One comparison. `blocks` has the groups in each of the difference's blocks, in its order."""
+    """One comparison. `blocks` has the groups in each of the contrast's blocks, in its order."""
 
     names: Sequence[str]
     sizes: Sequence[int]
-    difference: Difference
+    contrast: Difference
     blocks: Sequence[Sequence[Fitted]]
+
+    @cached_property
+    def difference(self) -> Difference:
+        """The contrast, with the verdict on the signal in each side's answers."""
+        groups = zip(*self.blocks, strict=True)
+        has_signal = np.array([own.verdict["signal"] for group in groups for own in group], bool)
+        return replace(self.contrast, has_signal=has_signal)
+
+    @property
+    def figures(self) -> dict[str, object]:
+        """Each side's people, whether they share a picture in every block, and the test."""
+        has_picture = self.difference.has_picture.reshape(2, -1).all(axis=1)
+        return {
+            **dict(zip(("people", "other_people"), self.sizes, strict=True)),
+            **dict(zip(("has_picture", "other_has_picture"), has_picture, strict=True)),
+            **self.difference.test(),
+        }
 
     @property
     def columns(self) -> dict[str, object]:
@@ -117,7 +141,7 @@ class Comparisons:
                     "people": len(sample),
                 }
                 if len(sample) >= FEWEST_PEOPLE:
-                    row |= group_signal(sample, self.settings.permutations, self.settings.alpha)
+                    row |= side.verdict
                     self._add_side(side, f"{by}: {name}", np.full(len(sample), 1 / len(sample)))
                 yield "subgroups", pd.DataFrame([{"kind": "groups"} | row])
 
@@ -163,15 +187,7 @@ class Comparisons:
         if not tests:
             return
         family = {"kind": kind, "by": by, "within": within}
-        table = _with_holm(
-            [
-                family
-                | test.columns
-                | dict(zip(("people", "other_people"), test.sizes, strict=True))
-                | test.difference.test()
-                for test in tests
-            ]
-        )
+        table = _with_holm([family | test.columns | test.figures for test in tests])
         telling = (table.p_holm <= self.settings.alpha) | (table.ci_high <= WIDEST_TELLING_ANGLE)
         yield "direction_tests", table.assign(enough_people=telling)
         for test in tests:

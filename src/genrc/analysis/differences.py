@@ -3,6 +3,7 @@
 Every test compares *sides*: the mean unit direction of a group, of a block, or of the people at
 one value of a number. Noisy answers shorten a mean without turning it, so each side is first
 scaled to unit length, net of its sampling error. What is tested is then the angle between sides.
+A side that cannot be told from noise points nowhere, so it has no angle to another.
 """
 
 from collections.abc import Sequence
@@ -13,12 +14,15 @@ import numpy as np
 from scipy.special import fdtr, fdtrc, ndtri, stdtrit
 
 from genrc.core.arrays import Floats, unit
+from genrc.estimators.trial_set import Mask
 from genrc.statistics.estimate import Estimate
 
 _ANGLES = np.linspace(0, 180, 1801)
 _TINY = 1e-12
 #: What the degrees of freedom are divided by. It was chosen on simulated nulls.
 _SKEW = 3
+#: How often people who share nothing may be taken to share a picture.
+_FALSE_PICTURES = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class _Side:
 
 @dataclass(frozen=True)
 class _Statistic:
-    """The squared `distance` between sides, net of noise, and its null distribution."""
+    """A squared `distance` between sides or from zero, net of noise, and its null distribution."""
 
     distance: float
     shift: float
@@ -59,21 +63,30 @@ class Difference:
         blocks: Each block's unit directions (people, size), with the same people in every block.
         design: The linear model (people, terms) whose fitted means are the sides.
         sides: What is contrasted.
+        has_signal: Whether the answers behind each side passed the test for signal.
     """
 
     blocks: Sequence[Floats]
     design: Floats
     sides: Sequence[_Side]
+    has_signal: Mask | bool = True
 
     @cached_property
     def weights(self) -> Floats:
         """What each person counts for in each side: (sides, people)."""
         return np.array([side.row for side in self.sides]) @ np.linalg.pinv(self.design)
 
+    @cached_property
+    def has_picture(self) -> Mask:
+        """Which sides have signal, and a mean that is clearly longer than its sampling error."""
+        sides = zip(self._lengths, self._errors, strict=True)
+        p = np.array([self._against_noise(length**2, errors).p for length, errors in sides])
+        return (p <= _FALSE_PICTURES) & self.has_signal
+
     @property
     def is_testable(self) -> bool:
-        """Whether the people of every side share some direction, beyond their sampling error."""
-        return bool((self._lengths > 0).all())
+        """Whether every side has a picture."""
+        return bool(self.has_picture.all())
 
     @property
     def p(self) -> float:
@@ -146,9 +159,12 @@ class Difference:
     @cached_property
     def _statistic(self) -> _Statistic:
         gap, errors = self._scales @ self._means, np.tensordot(self._scales, self._errors, 1)
-        people_df = self._df(np.vecdot(self._turns, self._turns))
-        distance = float(gap @ gap - np.vdot(errors, errors))
-        return _Statistic(distance, *_null_distribution(self._turns, people_df), people_df)
+        return self._against_noise(float(gap @ gap - np.vdot(errors, errors)), self._turns)
+
+    def _against_noise(self, distance: float, errors: Floats) -> _Statistic:
+        """`errors` has each person's part in the error of the vector whose square is measured."""
+        people_df = self._df(np.vecdot(errors, errors))
+        return _Statistic(distance, *_null_distribution(errors, people_df), people_df)
 
     @property
     def _scales(self) -> Floats:
@@ -206,21 +222,26 @@ class Difference:
         return max(float(variances.sum() ** 2 / spread), 1) if spread > 0 else 1
 
 
-def _null_distribution(turns: Floats, people_df: float) -> tuple[float, float]:
+def _null_distribution(errors: Floats, people_df: float) -> tuple[float, float]:
     """The mean and the degrees of freedom of a scaled χ² that varies as a squared error does.
 
-    With V the contrast's covariance, that variance is 2 tr V². Its estimate is the unbiased one
+    With V the error's covariance, that variance is 2 tr V². Its estimate is the unbiased one
     for normal errors, plus a term that keeps few people from making it too small. Satterthwaite's
     degrees of freedom, (tr V)² / tr V², take all of V's dimensions to be of one size; faces vary
     mostly in a few, which skews the distribution more.
     """
-    products = turns.T @ turns if len(turns) > turns.shape[1] else turns @ turns.T
+    products = errors.T @ errors if len(errors) > errors.shape[1] else errors @ errors.T
     trace_squared = max(float(np.trace(products)), _TINY) ** 2
     unbiased = (np.vdot(products, products) - trace_squared / people_df) * people_df**2
     unbiased /= max((people_df - 1) * (people_df + 2), _TINY)
     squares = min(max(unbiased, 0) + trace_squared / (2 * people_df**2), trace_squared)
     df = max(trace_squared / squares / _SKEW, 1)
     return float(np.sqrt(squares * df)), float(df)
+
+
+def share_a_picture(directions: Floats) -> bool:
+    """Whether the mean of people's unit directions (people, size) can be told from noise."""
+    return Difference([directions], np.ones((len(directions), 1)), [_Side(0, (1,), +1)]).is_testable
 
 
 def between_groups(one: Floats, other: Floats) -> Difference:

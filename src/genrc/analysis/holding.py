@@ -8,6 +8,7 @@ from scipy.linalg import orth
 
 from genrc.analysis.agreement import FEWEST_PEOPLE
 from genrc.analysis.description import measured
+from genrc.analysis.differences import share_a_picture
 from genrc.analysis.sample import Sample
 from genrc.core.arrays import Floats
 from genrc.core.axes import TraitAxes
@@ -62,15 +63,15 @@ class HeldTraits:
         direction = left.astype(model.direction.dtype)
         return VisualModel(direction, model.origin, model.spread * shrinkage, stimuli=model.stimuli)
 
-    def explained(self, sample: Sample) -> pd.DataFrame:
+    def explained(self, sample: Sample, *, has_signal: bool) -> pd.DataFrame:
         """The share of each `participant`'s direction that lies along the traits, as `estimate`.
 
-        The first row, with no participant, is `shared_part` for the group.
+        The first row, with no participant, is `shared_part` for the group if it `has_signal`.
         """
         parts = measured(
             sample, self._axes, lambda moves: moves.reshape(len(moves), -1) @ self._span
         )
-        group = shared_part(parts, sample.directions).interval()
+        group = (shared_part(parts, sample.directions) if has_signal else Estimate()).interval()
         group = {name: float(np.clip(value, 0, 1)) for name, value in group.items() if name != "se"}
         people = pd.DataFrame({"participant": sample.people, "estimate": np.vecdot(parts, parts)})
         return pd.concat([pd.DataFrame([{"participant": ""} | group]), people], ignore_index=True)
@@ -88,7 +89,7 @@ def shared_part(parts: Floats, directions: Floats) -> Estimate:
     """
     count = len(directions)
     inside, whole = (x @ x.sum(axis=0) - np.vecdot(x, x) for x in (parts, directions))
-    if count < FEWEST_PEOPLE or not (whole.sum() > 2 * whole).all():
+    if count < FEWEST_PEOPLE or not share_a_picture(directions):
         return Estimate()
     without = (inside.sum() - 2 * inside) / (whole.sum() - 2 * whole)
     se = float(np.sqrt((count - 1) * without.var()))

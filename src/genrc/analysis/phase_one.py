@@ -18,7 +18,6 @@ from genrc.analysis.holding import HeldTraits, base_faces
 from genrc.analysis.memberships import read_memberships, read_moderators
 from genrc.analysis.sample import Sample
 from genrc.analysis.screening import screen
-from genrc.analysis.signal import group_signal
 from genrc.core.axes import TraitAxes
 from genrc.core.settings.study import NO_GENERATOR, Settings
 from genrc.core.stimulus_set import StimulusSet
@@ -129,7 +128,8 @@ def _fit(
 ) -> Fitted:
     pools = dict.fromkeys(sample.people, part.label) if settings.analysis.pool else None
     models = fit_trials(sample.trials, settings.estimator, settings.seed, axes=axes, pools=pools)
-    return Fitted(part, sample, models, group_model(sample.trials.stimuli, models.values()))
+    group = group_model(sample.trials.stimuli, models.values())
+    return Fitted(part, sample, models, group, settings.analysis)
 
 
 def _views(
@@ -172,9 +172,8 @@ def _within(
     fitted: Fitted, held: HeldTraits | None, settings: Settings, axes: TraitAxes | None
 ) -> Parts:
     """The tables about one judgment of one condition."""
-    sample, models, group = fitted.sample, fitted.models, fitted.group
+    sample, models, group, verdict = fitted.sample, fitted.models, fitted.group, fitted.verdict
     analysis, scale, values = settings.analysis, settings.images.scale, settings.images.values
-    verdict = group_signal(sample, analysis.permutations, analysis.alpha)
     yield (
         "group_signal",
         pd.DataFrame([{"people": len(sample)} | verdict | {"shared_order": sample.shared_order}]),
@@ -183,7 +182,7 @@ def _within(
     if axes:
         yield "traits", trait_profiles(axes, group, models)
     if held:
-        yield "held", held.explained(sample)
+        yield "held", held.explained(sample, has_signal=bool(verdict["signal"]))
     if len(models) > 1:
         extremes = sorted({values[0], values[-1]})
         own = models.unpooled.values()

@@ -88,7 +88,9 @@ def difference_methods(contents: Contents) -> str:
         "scaled to unit length net of sampling error, and the sides' distance was referred to an "
         "approximate F distribution, with the person as the unit, heteroscedasticity-consistent "
         "(HC2) errors and the stimuli held fixed. The effect size was the angle between the sides, "
-        "corrected for noise. Holm's correction covered each way of dividing people in turn."
+        "corrected for noise. Sides were compared only if each had signal, and a mean longer than "
+        "its sampling error by the same F test (p ≤ .05). Holm's correction covered each way of "
+        "dividing people in turn."
         + "".join(text for kind, text in details.items() if kind in kinds)
         + traits * (not contents.tables["trait_differences"].empty)
     )
@@ -154,14 +156,22 @@ def _found(test: Row, with_f: bool = False) -> str:
 
 def _not_found(test: Row, with_f: bool = False) -> str:
     if pd.isna(test["p"]):
-        return (
-            f"T{_subject(test)[1:]} cannot be compared, since the people on at least one side "
-            "share no direction."
-        )
+        return f"T{_subject(test)[1:]} cannot be compared, since {_without_picture(test)}."
     figures = _figures(test, with_f)
     if test["enough_people"]:
         return f"T{_subject(test)[1:]} do not clearly differ: {figures}"
     return f"There are too few people to tell whether {_subject(test)} differ: {figures}"
+
+
+def _without_picture(test: Row) -> str:
+    """A clause that names the sides whose picture cannot be told from noise."""
+    sides = {test["group"]: test["has_picture"], test["other"]: test["other_has_picture"]}
+    names = [name for name, has_picture in sides.items() if not has_picture]
+    who = {
+        "moderator": f"people {listed(names)} in {test['by']}",
+        "changes": f"one or both blocks of {listed(f'“{name}”' for name in names)}",
+    }.get(test["kind"], listed(f"“{name}”" for name in names))
+    return f"no shared picture could be told from noise for {who}"
 
 
 def _how(test: Row, traits: list[Row]) -> str:

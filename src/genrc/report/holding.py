@@ -70,6 +70,7 @@ def _explained(contents: Contents, label: str) -> str:
     median = percent(pd.Series([person["estimate"] for person in people]).median())
     own = f"a median of {median} of a person's own direction, which includes their noise"
     if pd.isna(group["estimate"]):
-        return f"{start} {own}. Too few people share a direction to give a figure for the group."
+        lacking = "The group has no such figure, since no shared picture could be told from noise."
+        return f"{start} {own}. {lacking}"
     share, low, high = (percent(group[name]) for name in ("estimate", "ci_low", "ci_high"))
     return f"{start} {share} [{low}, {high}] of the direction that people share, and {own}."

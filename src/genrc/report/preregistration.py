@@ -221,7 +221,8 @@ class Preregistration:
             "We will test whether mean directions differ:\n\n"
             + "\n".join(f"- {kind}" for kind in compared if kind)
             + "\n\nEach test is an approximate F test with the person as the unit. Its effect size "
-            "is the angle between the directions, corrected for noise, with a 95% interval. Holm's "
+            "is the angle between the directions, corrected for noise, with a 95% interval. A side "
+            "whose mean direction cannot be told from noise will not be compared. Holm's "
             "correction will cover each way of dividing people in turn."
         )
 

@@ -105,7 +105,8 @@ def direction_tests(comparisons: Sequence[Comparison]) -> Table | None:
         [test | {"under": each.title} for each in comparisons for test in each.tests],
         cells,
         "The angle, corrected for noise, is 0° for the same picture, 90° for an unrelated one and "
-        f"180° for its reverse. The *p* values are Holm-adjusted under each heading. {_CI}",
+        "180° for its reverse. There is none if a side's picture could not be told from noise. "
+        f"The *p* values are Holm-adjusted under each heading. {_CI}",
         "direction_tests",
     )
 
