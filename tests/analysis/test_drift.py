@@ -63,6 +63,7 @@ def test_questions_asked_in_turn_are_not_a_shared_order_of_images():
     random = np.random.default_rng(0)
     rater, question, image = np.indices((10, 2, 8)).reshape(3, -1)
     ratings = pd.DataFrame({"participant": rater, "question": question, "image": image})
+    ratings["rating"] = random.integers(7, size=len(ratings))
     shuffled = random.permuted(image.reshape(-1, 8), axis=1).ravel()
     assert not has_shared_order(ratings.assign(trial=8 * question + shuffled, repeat=False))
     assert has_shared_order(ratings.assign(trial=8 * question + image, repeat=False))

@@ -7,7 +7,7 @@ import numpy as np
 
 from genrc.analysis import stimulus_effects
 from genrc.analysis.sample import SPLITS, Sample
-from genrc.core.arrays import Floats
+from genrc.core.arrays import Floats, Indices
 from genrc.statistics.estimate import Estimate
 
 #: A jackknife leaves one person out, and a cosine needs two more.
@@ -53,8 +53,9 @@ def cosine_sums(one: Floats, other: Floats) -> Floats:
 
 def observed_agreement(sample: Sample) -> Agreement:
     """The mean cosine between two people's directions."""
-    directions, some = sample.directions, sample.directions[:_PAIRED]
-    estimate = _jackknife(cosine_sums(directions, directions), np.ones(len(sample)), some @ some.T)
+    directions, some = sample.directions, sample.trials.order_of_answers[:_PAIRED]
+    sums, pairs = cosine_sums(directions, directions), directions[some] @ directions[some].T
+    estimate = _jackknife(sums, np.ones(len(sample)), some, pairs)
     return Agreement(estimate, _in_two_halves(sample, stimulus_effects.on_observed))
 
 
@@ -70,30 +71,31 @@ def corrected_agreement(sample: Sample) -> Agreement:
     if sample.trials.adaptive:
         return withheld
     sums, own = np.zeros((2, len(sample)))
-    pairs = np.zeros((min(len(sample), _PAIRED),) * 2)
+    some = sample.trials.order_of_answers[:_PAIRED]
+    pairs = np.zeros((len(some), len(some)))
     for one, other in sample.halves():
         sums += (cosine_sums(one, other) + cosine_sums(other, one)) / (2 * SPLITS)
         own += np.vecdot(one, other) / SPLITS
-        pairs += one[:_PAIRED] @ other[:_PAIRED].T / SPLITS
+        pairs += one[some] @ other[some].T / SPLITS
     if not Estimate.of_mean(own).interval()["ci_low"] > 0:
         return withheld
-    estimate = _jackknife(sums, np.sqrt(own.clip(min=0)), (pairs + pairs.T) / 2)
+    estimate = _jackknife(sums, np.sqrt(own.clip(min=0)), some, (pairs + pairs.T) / 2)
     return Agreement(estimate, _in_two_halves(sample, stimulus_effects.on_corrected))
 
 
 def _in_two_halves(sample: Sample, effects: Callable[[Sample], Floats]) -> Floats:
     if len(sample) < 4:
         return np.zeros((2, len(sample.points)))
-    odd = np.arange(len(sample)) % 2 == 1
+    odd = sample.trials.order_of_answers.argsort() % 2 == 1
     # Partners, such as a face and its mirror image, are sampled as one.
     both = (effects(sample.only(half)) for half in (odd, ~odd))
     return np.array([np.bincount(sample.partners, own, len(own)) for own in both])
 
 
-def _jackknife(sums: Floats, weights: Floats, pairs: Floats) -> Estimate:
+def _jackknife(sums: Floats, weights: Floats, some: Indices, pairs: Floats) -> Estimate:
     """Σ cosine(i, j) / Σ weight(i) weight(j) over pairs of people, leaving each out in turn.
 
-    `sums` holds each person's summed cosines, and `pairs` the cosines among the first few people.
+    `sums` holds each person's summed cosines, and `pairs` the cosines among `some` of them.
     """
     count, usable = len(sums), np.count_nonzero(weights)
     if usable < 2:
@@ -104,7 +106,7 @@ def _jackknife(sums: Floats, weights: Floats, pairs: Floats) -> Estimate:
         return Estimate(estimate)
     without = (sums.sum() - 2 * sums) / (products.sum() - 2 * products)
     # A jackknife counts the variance of single pairs about twice, which would cost power.
-    residuals = pairs - estimate * np.outer(weights[: len(pairs)], weights[: len(pairs)])
+    residuals = pairs - estimate * np.outer(weights[some], weights[some])
     of_pairs = 2 * _pair_variance(residuals) * count * (count - 1) / products.sum() ** 2
     of_people = (count - 1) * (without.var() - 2 * of_pairs / (count - 2))
     return Estimate(estimate, float(np.sqrt(max(of_people, 0) + of_pairs)), count - 1)

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc
 
-from genrc.core.arrays import Floats
+from genrc.core.arrays import Floats, order_by_content
 
 #: Drift is a straight line plus a cosine for every so many trials, up to a limit.
 _TRIALS_A_COSINE, _MOST_COSINES = 15, 30
 #: With fewer trials, a trend cannot be told from the answers themselves.
 _FEWEST_TRIALS = 6
 #: Orders are compared among this many people, and are shared if chance is this unlikely.
-_MOST_COMPARED, _UNLIKELY = 200, 1e-3
+MOST_COMPARED, _UNLIKELY = 200, 1e-3
 
 
 def is_order_shared(positions: Floats) -> bool:
@@ -24,7 +24,7 @@ def is_order_shared(positions: Floats) -> bool:
     Args:
         positions: (people, stimuli): when each stimulus was first shown, or NaN if it never was.
     """
-    some = positions[:: len(positions) // _MOST_COMPARED + 1]
+    some = positions[order_by_content([own] for own in positions)[:MOST_COMPARED]]
     some = some[np.isfinite(some).sum(axis=1) >= _FEWEST_TRIALS]
     centred = np.nan_to_num(some - np.nanmean(some, axis=1, keepdims=True))
     pairs = np.triu_indices(len(some), 1)

@@ -36,7 +36,7 @@ def group_test(trials: TrialSet, features: Floats) -> dict[str, float]:
     """Forecast each person's answers from those of everyone before them, or the first's own."""
     total, head = np.zeros(2), features[:, :HEAD]
     precision, pull = np.eye(head.shape[1]), np.zeros(head.shape[1])
-    for own in trials:
+    for own in map(list(trials).__getitem__, trials.order_of_answers):
         scores, seen = regression(own, head)
         shared = seen @ np.linalg.solve(precision, pull)
         total += _success(own.scores, shared if pull.any() else forecasts(scores, seen))

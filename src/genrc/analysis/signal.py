@@ -83,12 +83,14 @@ def held_out_choice_accuracy(weights: Floats, scores: Floats, faces: Floats) -> 
 
 def _by_different_trial(sample: Sample) -> tuple[Floats, Indices, Floats]:
     """For each different trial: its faces' mean weights, those faces, and its mean position."""
-    trials, given = sample.trials, sample.trials.given
+    # Even the rounding of these sums counts, since it settles ties when they are shuffled.
+    trials, people = sample.trials, sample.trials.order_of_answers
+    given = trials.given[people]
     # Weights of one size let each person count equally, and owe nothing to the stimuli.
     weights = unit(sample.face_weights.reshape(len(sample), -1)).reshape(trials.shown.shape)
-    order = trials.shown[given].argsort(axis=1)
-    shown = np.take_along_axis(trials.shown[given], order, 1)
-    weights = np.take_along_axis(weights[given], order, 1)
+    shown, weights = trials.shown[people][given], weights[people][given]
+    order = shown.argsort(axis=1)
+    shown, weights = np.take_along_axis(shown, order, 1), np.take_along_axis(weights, order, 1)
     table = pd.DataFrame(weights / len(sample), dtype=float).assign(when=np.nonzero(given)[1])
     groups = table.groupby(list(shown.T))
     sums = groups.sum().drop(columns="when")

@@ -1,7 +1,9 @@
 """Array types, unit vectors, and the versioned `.npz` files in which arrays are stored."""
 
+import hashlib
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,19 @@ def unit(rows: Floats) -> Floats:
     """Rows scaled to length 1. A row of zeros is left as it is."""
     lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
     return rows / np.where(lengths > 0, lengths, 1)
+
+
+def order_by_content(items: Iterable[Iterable[ArrayLike]]) -> Indices:
+    """The items' places in an order that is as good as random, but follows from their numbers.
+
+    Each item is one or more arrays, of which the later ones only break ties. Picking or splitting
+    people in this order makes a result independent of their ids and of the order of a file.
+    """
+    keys = [
+        [hashlib.sha256(np.asarray(array, "<f4").tobytes()).digest() for array in item]
+        for item in items
+    ]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

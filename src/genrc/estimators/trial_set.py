@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from genrc.core.arrays import Floats, Indices
+from genrc.core.arrays import Floats, Indices, order_by_content
 from genrc.core.stimulus_set import StimulusSet
 
 Mask = NDArray[np.bool_]
@@ -41,7 +41,8 @@ class TrialSet:
     """What each person was shown and said, without repeats. `estimators.reading` makes one.
 
     Attributes:
-        people: The participants, sorted by id.
+        people: The participants, sorted by id. No figure may depend on that: see
+            `order_of_answers`.
         stimuli: The stimuli, sorted by id, so that no result depends on the order of a file.
         shown: (people, trials, faces): rows of `stimuli`, in the order of each person's trials and
             of each trial's places. It is `NO_FACE` where a person has no trial.
@@ -106,6 +107,12 @@ class TrialSet:
     def has_direction(self) -> Mask:
         """Which people found some face to fit and some other not to, as a model needs."""
         return (self.counts["target"] > 0) & (self.counts["opposite"] > 0)
+
+    @cached_property
+    def order_of_answers(self) -> Indices:
+        """The people's places in an order that owes nothing to their ids. Whatever splits people,
+        picks some of them or takes them in turn goes by this."""
+        return order_by_content((own.in_order_of_id(), own.shown) for own in self)
 
     @property
     def digest(self) -> str:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from genrc.analysis.drift import drift_shapes, is_order_shared
+from genrc.analysis.drift import MOST_COMPARED, drift_shapes, is_order_shared
 from genrc.analysis.exclusions import apply_exclusions, measure_people
 from genrc.analysis.reliability import correlations, repeated_scores
+from genrc.core.arrays import order_by_content
 from genrc.core.settings.study import Settings
 
 
@@ -32,8 +33,10 @@ def screen_raters(
 def has_shared_order(ratings: pd.DataFrame) -> bool:
     """Whether the raters met the images in much the same order."""
     first = ratings[~ratings.repeat].drop_duplicates(["participant", "question", "image"])
-    raters = first.participant.unique()
-    some = first[first.participant.isin(raters[:: len(raters) // 200 + 1])]
+    first = first.sort_values("trial", kind="stable")
+    rows, said = first.groupby("participant").indices, first[["trial", "rating"]].to_numpy(float)
+    order = order_by_content([said[own]] for own in rows.values())
+    some = first[first.participant.isin(pd.Index(list(rows))[order[:MOST_COMPARED]])]
     # Questions are asked one after another, which says nothing of the images' order within each.
     middles = some.groupby(["participant", "question"]).trial.transform("mean")
     some = some.assign(trial=some.trial - middles)

@@ -23,9 +23,9 @@ def fit(
     with one_thread():
         alone = list(track(fit_alone(basis, list(trials)), "Fitting models", len(trials)))
         unpooled = [as_model(basis, own, rated=trials.rated) for own in alone]
-        models = list(unpooled)
-        for label in dict.fromkeys(pools or ()):
-            places = [place for place, own in enumerate(pools or ()) if own == label]
+        models, labels = list(unpooled), pools or ()
+        for label in dict.fromkeys(labels):
+            places = [place for place in trials.order_of_answers if labels[place] == label]
             members = [alone[place] for place in places]
             if group := learn_group(basis, [own.evidence for own in members]):
                 fits = track(fit_with(basis, members, group, member=True), "Pooling", len(places))
