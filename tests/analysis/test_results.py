@@ -163,7 +163,7 @@ def test_the_smallest_studies_get_a_report(make_study, people, settings):
     assert "nan" not in text_of(results).split()
 
 
-def test_a_run_that_keeps_nobody_leaves_no_earlier_result(make_study):
+def test_a_run_that_keeps_nobody_leaves_no_earlier_result(make_study, browser, tmp_path):
     study = simulated(make_study, 4)
     folder = study.analyze(images=False).report.parent
     write_text(folder / "my-notes.csv", "mine")
@@ -176,6 +176,13 @@ def test_a_run_that_keeps_nobody_leaves_no_earlier_result(make_study):
         assert saved["direction"].shape == (0, 16)
     assert "Nobody was kept" in text_of(results)
     assert text_of(results).count("median reaction time of") >= 4
+    page, links = browser.new_page(), "all => all.map(link => link.getAttribute('href'))"
+    page.goto(results.report.as_uri())
+    files = set(page.locator("[data-file] a").evaluate_all(links))
+    assert files >= {"participants.csv", "exclusions.csv", "record.json"}
+    assert all((folder / file).exists() for file in files)
+    page.goto(shutil.copy(results.report, tmp_path / "report.html").as_uri())
+    assert page.locator("[data-file] a").count() == 0 < page.locator("[data-file]").count()
 
 
 def test_a_study_without_answers_says_so(make_study):

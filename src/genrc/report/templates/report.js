@@ -3,20 +3,24 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 let isBesideItsFiles = false;
 
-/** Turns the names of the other files into links, unless the report was sent or renamed. */
+/**
+ * Turns the names of the other files into links, unless the report was sent or renamed. A page can
+ * look for no file but a picture, so a report that has no figure goes by the name of its folder.
+ */
 function linkFiles() {
-  const neighbour = document.querySelector("[data-beside]").dataset.beside;
-  if (!neighbour || !location.pathname.endsWith("/report.html")) return;
-  const probe = new Image();
-  probe.onload = () => {
+  function link() {
     isBesideItsFiles = true;
     for (const name of all("[data-file]")) {
-      const link = Object.assign(document.createElement("a"), { href: name.dataset.file });
-      link.append(...name.childNodes);
-      name.append(link);
+      const anchor = Object.assign(document.createElement("a"), { href: name.dataset.file });
+      anchor.append(...name.childNodes);
+      name.append(anchor);
     }
-  };
-  probe.src = neighbour;
+  }
+
+  const figure = document.querySelector("[data-beside]").dataset.beside;
+  if (!location.pathname.endsWith("/report.html")) return;
+  if (figure) Object.assign(new Image(), { onload: link, src: figure });
+  else if (location.pathname.endsWith("/results/report.html")) link();
 }
 
 /** A click on a face shows it large, over the page. Arrows move along its continuum. */
