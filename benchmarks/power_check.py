@@ -8,6 +8,7 @@ is tested by its mixed models. The effect size is measured on everyone, and give
 import argparse
 import tempfile
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -27,16 +28,18 @@ from genrc.core.visual_model import VisualModel
 from genrc.simulation.minds import Population
 from genrc.stimuli.portraits import portraits
 
-TRIALS, RELIABILITY, SHARED, ALPHA = 100, 0.5, 0.3, 0.05
+TRIALS, RELIABILITY, SHARED, TURN, ALPHA = 100, 0.5, 0.3, 0.55, 0.05
+#: A side that agrees less and is noisier.
+WEAK = {"shared": 0.15, "reliability": 0.35}
 TRAIT, TURNED, RATED = "trustworthy", "electable", "smart"
 STIMULI = portraits(StimulusSettings(count=TRIALS), 1)[0]
 CENTRE = STIMULI.latents.mean(axis=0)
 
 
-def population(trait, name="people", shared=SHARED):
+def population(trait, name="people", shared=SHARED, reliability=RELIABILITY):
     judgment = Judgment(name=name, target=trait)
     axes = shipped_axes(FFHQ)
-    return Population(STIMULI, axes, judgment, 1, reliability=RELIABILITY, shared=shared)
+    return Population(STIMULI, axes, judgment, 1, reliability=reliability, shared=shared)
 
 
 def directions(minds):
@@ -48,12 +51,13 @@ def directions(minds):
 
 
 def predicted(column, people, settings, **assumptions):
-    with tempfile.TemporaryDirectory() as folder:
+    """On the same faces, since another hundred can change the power by ten points or more."""
+    given = {"reliability": RELIABILITY, "shared": SHARED, "excluded": 0, "stability": 1}
+    same_faces = patch("genrc.study.analyzing.power.stand_in_stimuli", return_value=STIMULI)
+    with tempfile.TemporaryDirectory() as folder, same_faces:
         study = genrc.Study(folder).init(stimuli={"count": TRIALS}, **settings)
-        given = {"reliability": RELIABILITY, "shared": SHARED, "excluded": 0, "stability": 1}
-        return study.power(people=[people], trials=[TRIALS], **given, **assumptions).table[column][
-            0
-        ]
+        found = study.power(people=[people], trials=[TRIALS], **given, **assumptions)
+    return found.table[column].item()
 
 
 def conditions(count, blocks=1):
@@ -61,56 +65,64 @@ def conditions(count, blocks=1):
     return {"conditions": [{"name": f"condition {n}", "blocks": parts} for n in range(count)]}
 
 
-def phase_one(studies, most=20):
-    count, plain = studies * most, population(TRAIT)
+def phase_one(studies, most=30):
+    count, plain, weak = studies * most, population(TRAIT), population(TRAIT, **WEAK)
     start, other = (population(trait, shared=1).mind(0).impressions for trait in (TRAIT, TURNED))
-    across = other - start * np.mean(start * other)
-    across /= across.std()
+    # The turn is among the latents. A turn among impressions would also change how people agree.
+    line, aside = (impressions @ (STIMULI.latents - CENTRE) for impressions in (start, other))
+    overlap = (aside @ line) / (line @ line)
+    across = (
+        (other - overlap * start) * np.linalg.norm(line) / np.linalg.norm(aside - overlap * line)
+    )
 
-    def answering(occasion, turns):
+    def answering(occasion, turns, people=plain):
         """People whose shared judgment has turned towards another trait, and is no weaker."""
-        minds = (plain.mind(person, occasion) for person in range(count))
+        minds = (people.mind(person, occasion) for person in range(count))
         turns = np.broadcast_to(turns, count)[:, None]
-        changes = np.sqrt(SHARED) * ((np.cos(turns) - 1) * start + np.sin(turns) * across)
+        changes = np.sqrt(people.shared) * ((np.cos(turns) - 1) * start + np.sin(turns) * across)
         return directions(
             replace(mind, impressions=mind.impressions + change)
             for mind, change in zip(minds, changes, strict=True)
         )
 
     values = np.random.default_rng(1).standard_normal(count)
-    first, again, later, moderated = map(answering, range(4), (0, 0, 0.7, values / 2))
-    # Other people than the study's own: those of the next study.
-    others, others_again, others_later = (np.roll(x, most, axis=0) for x in (first, again, later))
-    tests = {
-        "conditions": (20, conditions(2), lambda at: (first[at], others_later[at])),
-        "blocks": (5, conditions(1, 2), lambda at: (first[at], later[at])),
-        "change": (
-            8,
-            conditions(2, 2),
-            lambda at: ((first[at], later[at]), (others[at], others_again[at])),
-        ),
-        "moderator": (
-            20,
-            {"analysis": {"moderators": ["age"]}},
-            lambda a: (moderated[a], values[a]),
-        ),
-    }
-    functions = (
-        differences.between_groups,
-        differences.within_people,
-        differences.between_changes,
-        differences.along_number,
-    )
-    for (name, (people, settings, of)), test in zip(tests.items(), functions, strict=True):
-        angle = test(*of(slice(None))).test()["estimate"]
-        p = [test(*of(slice(at, at + people))).p for at in range(0, count, most)]
-        yield (
-            name,
-            people,
-            f"{angle:.0f}°",
-            p,
-            predicted(f"power_{name}", people, settings, angle=angle),
+    first, again, later, moderated = map(answering, range(4), (0, 0, TURN, TURN / 2 * values))
+    weak_first, weak_later = answering(4, 0, weak), answering(5, TURN, weak)
+
+    def others(at):
+        """Other people than the study's own: those of the next study."""
+        return (at + most) % count
+
+    def apart(turned):
+        return lambda at: differences.between_groups(first[at], turned[others(at)])
+
+    def paired(turned):
+        return lambda at: differences.within_people(first[at], turned[at])
+
+    def changed(start, turned):
+        return lambda at: differences.between_changes(
+            (start[at], turned[at]), (first[others(at)], again[others(at)])
         )
+
+    def along(at):
+        return differences.along_number(moderated[at], values[at])
+
+    unlike = {f"other_{name}": value for name, value in WEAK.items()}
+    for name, people, settings, test, assumed in (
+        ("conditions", 20, conditions(2), apart(later), {}),
+        ("blocks", 8, conditions(1, 2), paired(later), {}),
+        ("change", 12, conditions(2, 2), changed(first, later), {}),
+        ("moderator", 30, {"analysis": {"moderators": ["age"]}}, along, {}),
+        ("conditions", 30, conditions(2), apart(weak_later), unlike),
+        ("blocks", 15, conditions(1, 2), paired(weak_later), unlike),
+        ("change", 20, conditions(2, 2), changed(weak_first, weak_later), unlike),
+    ):
+        angle = test(np.arange(count)).test()["estimate"]
+        p = [test(at + np.arange(people)).p for at in range(0, count, most)]
+        cases = {", one side weaker": assumed, ", that left unsaid": {}} if assumed else {"": {}}
+        for label, given in cases.items():
+            power = predicted(f"power_{name}", people, settings, angle=angle, **given)
+            yield name + label, people, f"{angle:.0f}°", p, power
 
 
 def rated(raters, models, values, each):
@@ -169,7 +181,7 @@ def phase_two(studies):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=150)
+    parser.add_argument("--studies", type=int, default=300)
     parser.add_argument("--phase", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
     print("test | people | effect | afresh | genrc power")

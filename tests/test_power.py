@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import genrc
+from genrc.analysis.differences import between_groups
 from genrc.core.arrays import unit
 from genrc.core.settings.planning import Assumptions
 from genrc.simulation.difference_power import (
@@ -27,17 +28,46 @@ def without_figures():
         yield
 
 
-def simulated(angle):
-    random = np.random.default_rng(0)
-    minds = np.eye(12)[0] + 0.3 * random.normal(size=(400, 12))
-    blocks = [unit(minds + 0.2 * random.normal(size=minds.shape)) for _ in range(2)]
-    return SimulatedDifferences(blocks, Assumptions(angle=angle))
+def people(random, count, common=1, degrees=0):
+    """Their directions in two blocks. The less that they have in `common`, the less they agree."""
+    picture = np.r_[np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), np.zeros(10)]
+    minds = common * picture + 0.3 * random.normal(size=(count, 12))
+    return [unit(minds + 0.2 * random.normal(size=minds.shape)) for _ in range(2)]
 
 
+def simulated(angle, commons=(1,)):
+    sides = [people(np.random.default_rng(0), 400, common) for common in commons]
+    return SimulatedDifferences(sides, Assumptions(angle=angle, excluded=0))
+
+
+@pytest.mark.parametrize("commons", [(1,), (1, 0.5)])
 @pytest.mark.parametrize("study", DIFFERENCE_TESTS.values())
-def test_the_assumed_angle_is_the_one_that_the_report_would_estimate(study):
-    found = study(simulated(40), 20_000, np.random.default_rng(1)).test()["estimate"]
+def test_the_assumed_angle_is_the_one_that_the_report_would_estimate(study, commons):
+    found = study(simulated(40, commons), 20_000, np.random.default_rng(1)).test()["estimate"]
     assert found == pytest.approx(40, abs=1.5)
+
+
+def test_with_a_side_that_agrees_less_power_is_that_of_studies_made_afresh():
+    random = np.random.default_rng(2)
+    studies = ((people(random, 20)[0], people(random, 20, 0.45, 40)[0]) for _ in range(300))
+    afresh = np.mean([between_groups(*study).p <= 0.05 for study in studies])
+    alike, unlike = (
+        share_significant(simulated(40, commons).conditions, 20, 0.05, random)
+        for commons in ((1,), (1, 0.45))
+    )
+    assert unlike == pytest.approx(afresh, abs=0.1)
+    assert alike > afresh + 0.25
+
+
+@pytest.mark.parametrize("other", [{"other_shared": 0.1}, {"other_reliability": 0.05}])
+def test_the_other_side_s_agreement_and_reliability_can_be_stated(make_study, other):
+    study = make_study(40, conditions=[{"name": name, "target": "t"} for name in "ab"])
+    given = {"people": [20], "trials": [40], "angle": 35, "shared": 0.6}
+    alike, unlike = study.power(**given), study.power(**given, **other)
+    assert alike.table.power_conditions.item() > unlike.table.power_conditions.item() + 0.2
+    assert alike.table.accuracy.item() == unlike.table.accuracy.item()
+    stated = ".50 and 10%" if "other_shared" in other else ".05 and 60%"
+    assert f"the correlation was {stated} was shared" in unlike.preregistration.read_text("utf-8")
 
 
 @pytest.mark.parametrize("study", DIFFERENCE_TESTS.values())

@@ -61,6 +61,12 @@ def power(
     shared: Annotated[
         float | None, _option("The share of a judgment that people have in common. Usually 0.3.")
     ] = None,
+    other_reliability: Annotated[
+        float | None, _option("The same as --reliability, for the other side of a comparison.")
+    ] = None,
+    other_shared: Annotated[
+        float | None, _option("The same as --shared, for the other side of a comparison.")
+    ] = None,
     excluded: Annotated[float | None, _option("The share who are excluded. Usually 0.1.")] = None,
     not_returning: Annotated[
         float | None, _option("The share who do not come back for Phase II. Usually 0.3.")
@@ -85,6 +91,8 @@ def power(
         "raters": raters,
         "reliability": reliability,
         "shared": shared,
+        "other_reliability": other_reliability,
+        "other_shared": other_shared,
         "excluded": excluded,
         "not_returning": not_returning,
         "pay": pay,

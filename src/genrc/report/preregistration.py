@@ -143,12 +143,16 @@ class Preregistration:
         raters = given.raters or phase2.quota
         wordings = [block.wording for block in self.part.condition.judgments.values()]
         stability = given.stability * (wordings.count(self.part.block.wording) > 1)
+        reliability, shared = given.sides[-1]
         return _sentences(
             f"Power was estimated from simulated participants in {_quoted([self.part.label])}, "
             f"whose judgments were linear in the latents, on {faces}. They had the noise that "
             f"gives sorts a test-retest correlation of {fraction(given.reliability)}, "
             f"{percent(given.shared or 0)} of their judgment's variance was shared, and "
             f"{percent(given.excluded)} of them were excluded.",
+            len(given.sides) > 1
+            and f"On the other side of each comparison, the correlation was "
+            f"{fraction(reliability)} and {percent(shared or 0)} was shared.",
             "power_blocks" in self.tests
             and f"The private part correlated at {fraction(stability)} between blocks.",
             "power_groups" in self.tests

@@ -23,21 +23,39 @@ _BATCH, _STANDARD_ERROR = 50, 0.025
 SimulatedStudy = Callable[[int, np.random.Generator], Difference | None]
 
 
+class _People:
+    """The people on one side, from their unit directions (people, size) in one or two blocks.
+
+    Attributes:
+        departures: How each differs from the common picture, in each block.
+        line: That picture's unit direction.
+        length: Its length without sampling error, which is greater the more that people agree.
+    """
+
+    def __init__(self, directions: Sequence[Floats]) -> None:
+        self.departures = [block - block.mean(axis=0) for block in directions]
+        everyone = np.mean(directions, axis=0)
+        mean, error = everyone.mean(axis=0), everyone.var(axis=0, ddof=1).sum() / len(everyone)
+        self.line, self.length = unit(mean), math.sqrt(max(mean @ mean - error, 0))
+
+    def drawn(self, count: int, random: np.random.Generator) -> Floats:
+        """The departures of so many of them."""
+        return self.departures[0][random.integers(len(self.departures[0]), size=count)]
+
+
 class SimulatedDifferences:
     """Simulated studies in which pictures differ. Each public method is a `SimulatedStudy`.
 
     Args:
-        directions: People's unit directions (people, size) in a block. If they take a second block
-            that asks the same, then also theirs in that.
+        sides: People's unit directions (people, size) in a block, and in a second if they take one
+            that asks the same. If the other side of a comparison agrees or errs differently, there
+            follow the same people's as they would be on that side.
         given: The assumptions, of which `angle`, `split`, `stability` and `excluded` matter.
     """
 
-    def __init__(self, directions: Sequence[Floats], given: Assumptions) -> None:
+    def __init__(self, sides: Sequence[Sequence[Floats]], given: Assumptions) -> None:
         self._given, self._angle = given, math.radians(given.angle)
-        self._departures = [block - block.mean(axis=0) for block in directions]
-        everyone = np.mean(directions, axis=0)
-        mean, error = everyone.mean(axis=0), everyone.var(axis=0, ddof=1).sum() / len(everyone)
-        self._line, self._length = unit(mean), math.sqrt(max(mean @ mean - error, 0))
+        self._one, self._other = _People(sides[0]), _People(sides[-1])
 
     def conditions(self, recruited: int, random: np.random.Generator) -> Difference | None:
         """Two conditions whose pictures are the angle apart."""
@@ -53,54 +71,65 @@ class SimulatedDifferences:
         """One condition, whose picture turns by the angle from one block to another."""
         if (kept := self._kept(recruited, random)) < FEWEST_PEOPLE:
             return None
-        return differences.within_people(*self._twice(kept, self._angle, random))
+        both = self._twice(self._one, self._other, kept, self._angle, random)
+        return differences.within_people(*both)
 
     def change(self, recruited: int, random: np.random.Generator) -> Difference | None:
         """Two conditions, of which only one turns."""
         one, other = self._kept(recruited, random), self._kept(recruited, random)
         if min(one, other) < FEWEST_PEOPLE:
             return None
-        turned, still = self._twice(one, self._angle, random), self._twice(other, 0, random)
+        still = self._twice(self._one, self._one, one, 0, random)
+        turned = self._twice(self._other, self._other, other, self._angle, random)
         return differences.between_changes(turned, still)
 
     def moderator(self, recruited: int, random: np.random.Generator) -> Difference | None:
-        """A normally distributed number, with pictures the angle apart at −1 SD and +1 SD."""
+        """A normally distributed number, with one side at −1 SD and the other at +1 SD."""
         if (kept := self._kept(recruited, random)) < 2 * FEWEST_PEOPLE:
             return None
-        values, half = random.standard_normal(kept), self._angle / 2
-        turns = math.sin(half) * np.outer(values, self._way(random))
-        pictures = math.cos(half) * self._line + turns
-        return differences.along_number(self._drawn(kept, random) + self._length * pictures, values)
+        values = random.standard_normal(kept)
+        low = self._picture(self._one, 0, random)
+        high = self._picture(self._other, self._angle, random)
+        towards_high = (1 + values[:, None]) / 2
+        departures = np.where(
+            random.random((kept, 1)) < towards_high,
+            self._other.drawn(kept, random),
+            self._one.drawn(kept, random),
+        )
+        return differences.along_number(low + towards_high * (high - low) + departures, values)
 
     def _between(self, one: int, other: int, random: np.random.Generator) -> Difference | None:
         if min(one, other) < FEWEST_PEOPLE:
             return None
         return differences.between_groups(
-            self._drawn(one, random) + self._picture(0, random),
-            self._drawn(other, random) + self._picture(self._angle, random),
+            self._one.drawn(one, random) + self._picture(self._one, 0, random),
+            self._other.drawn(other, random) + self._picture(self._other, self._angle, random),
         )
 
-    def _twice(self, count: int, angle: float, random: np.random.Generator) -> list[Floats]:
+    def _twice(
+        self,
+        earlier: _People,
+        later: _People,
+        count: int,
+        angle: float,
+        random: np.random.Generator,
+    ) -> list[Floats]:
         """People in two blocks. Unless those ask the same, their departures are unrelated."""
-        rows = random.integers(len(self._departures[0]), size=count)
-        first, second = self._departures[0][rows], self._departures[-1][rows]
-        stays = self._given.stability if len(self._departures) > 1 else 0
-        second = stays * second + math.sqrt(1 - stays**2) * self._drawn(count, random)
-        return [first + self._picture(0, random), second + self._picture(angle, random)]
+        rows = random.integers(len(earlier.departures[0]), size=count)
+        first, second = earlier.departures[0][rows], later.departures[-1][rows]
+        stays = self._given.stability if len(later.departures) > 1 else 0
+        second = stays * second + math.sqrt(1 - stays**2) * later.drawn(count, random)
+        pictures = self._picture(earlier, 0, random), self._picture(later, angle, random)
+        return [first + pictures[0], second + pictures[1]]
 
     def _kept(self, recruited: int, random: np.random.Generator) -> int:
         return int(random.binomial(recruited, 1 - self._given.excluded))
 
-    def _drawn(self, count: int, random: np.random.Generator) -> Floats:
-        return self._departures[0][random.integers(len(self._departures[0]), size=count)]
-
-    def _picture(self, angle: float, random: np.random.Generator) -> Floats:
-        return self._length * (math.cos(angle) * self._line + math.sin(angle) * self._way(random))
-
-    def _way(self, random: np.random.Generator) -> Floats:
-        """A way to turn, at right angles to the picture: that in which some person departs."""
-        (departure,) = self._drawn(1, random)
-        return unit(departure - (departure @ self._line) * self._line)
+    def _picture(self, people: _People, angle: float, random: np.random.Generator) -> Floats:
+        """A side's mean, turned from the first side's in a way in which some person departs."""
+        line, (departure,) = self._one.line, self._one.drawn(1, random)
+        way = unit(departure - (departure @ line) * line)
+        return people.length * (math.cos(angle) * line + math.sin(angle) * way)
 
 
 #: The study that gives each of these columns of a power analysis.

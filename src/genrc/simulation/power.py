@@ -60,17 +60,23 @@ class PowerSimulation:
     ) -> None:
         self._plan, self._settings, self._axes, self._given = plan, plan.settings, axes, given
         settings, condition, block = plan.settings, plan.part.condition, plan.part.block
-        self._populations = populations(settings, stimuli, axes, given.reliability, given.shared)
-        population = self._populations[1, condition.name, block.key]
-        self.shared = population.shared
+        everyone = [populations(settings, stimuli, axes, *side) for side in given.sides]
+        sides = [own[1, condition.name, block.key] for own in everyone]
+        self._populations, self.shared = everyone[0], sides[0].shared
         self._compared = [c for c in plan.tests if c in DIFFERENCE_TESTS]
         many = self._compared and not settings.adaptive.enabled
         people = range(_COMPARED_PEOPLE if many else FITTED_PEOPLE)
         times = sum(other.wording == block.wording for other in condition.judgments.values())
-        minds = [[population.mind(p, time) for p in people] for time in range(min(times, 2))]
-        self._minds = minds[0][:FITTED_PEOPLE]
+        minds = [
+            [[side.mind(p, time) for p in people] for time in range(min(times, 2))]
+            for side in sides
+        ]
+        self._minds = minds[0][0][:FITTED_PEOPLE]
         self._truths = np.array([mind.direction.ravel() for mind in self._minds])
-        self._trials = SimulatedTrials(settings, block, minds, axes, plan.stimuli, given.trials[-1])
+        self._sides = [
+            SimulatedTrials(settings, block, own, axes, plan.stimuli, given.trials[-1])
+            for own in minds
+        ]
 
     def table(self) -> pd.DataFrame:
         """A row for each number of `people` recruited to a condition, and of `trials`."""
@@ -81,13 +87,14 @@ class PowerSimulation:
             return pd.DataFrame(list(track(rows, "Simulating studies", total)))
 
     def _rows(self, count: int) -> Iterator[dict[str, float]]:
-        settings, blocks = self._settings, self._trials.of_length(count)
-        trials = blocks[0].only(blocks[0].has_direction & _among(blocks[0], range(FITTED_PEOPLE)))
-        models = fit_trials(trials, settings.estimator, settings.seed, axes=self._axes)
+        settings, sides = self._settings, [side.of_length(count) for side in self._sides]
+        some = [b.only(b.has_direction & _among(b, range(FITTED_PEOPLE))) for b, *_ in sides]
+        fits = [fit_trials(own, settings.estimator, settings.seed, axes=self._axes) for own in some]
+        trials, models = some[0], fits[0]
         sample = Sample.of(trials, settings.seed, self._axes)
         signal = signal_verdicts(sample, _PERMUTATIONS, settings.analysis.alpha).signal.mean()
         accuracies = self._accuracies(trials, models)
-        powers = self._differences(blocks, count), self._slopes(models), self._levels(models)
+        powers = self._differences(sides, count), self._slopes(models), self._levels(fits)
         for people in self._given.people:
             row = {"people": people, "trials": count, "kept": self._kept(people)}
             row |= accuracies(people) | {"signal": signal} | dict.fromkeys(PLANNED_TESTS, np.nan)
@@ -126,12 +133,16 @@ class PowerSimulation:
     def _cosine(self, models: dict[int, VisualModel]) -> float:
         return float(np.vecdot(_directions(models), unit(self._truths[list(models)])).mean())
 
-    def _differences(self, blocks: Sequence[TrialSet], count: int) -> _Columns:
+    def _differences(self, sides: Sequence[Sequence[TrialSet]], count: int) -> _Columns:
         """The power to find that conditions, blocks or people picture the judgment differently."""
         if not self._compared:
             return lambda people: {}
-        seed, usable = self._settings.seed, np.all([b.has_direction for b in blocks], axis=0)
-        directions = [Sample.of(own.only(usable), seed, self._axes).directions for own in blocks]
+        seed = self._settings.seed
+        usable = np.all([own.has_direction for blocks in sides for own in blocks], axis=0)
+        directions = [
+            [Sample.of(own.only(usable), seed, self._axes).directions for own in blocks]
+            for blocks in sides
+        ]
         studies = SimulatedDifferences(directions, self._given)
         return lambda people: {
             column: share_significant(
@@ -169,15 +180,16 @@ class PowerSimulation:
 
         return columns
 
-    def _levels(self, models: Models) -> _Columns:
+    def _levels(self, sides: Sequence[Models]) -> _Columns:
         """The power to find that two conditions' images are rated differently, on the first trait
         or else on the judgment."""
         settings, phase2 = self._settings, self._settings.phase2
         if "power_ratings" not in self._plan.tests:
             return lambda people: {}
         asked = (2, trait_block(phase2.traits[0])) if phase2.traits else (1, self._given.block)
-        seen = Impressions.of(self._new_raters(*asked), self._shown(models), settings)
-        found = RatingVariances.of(seen.ratings(stream(settings.seed, "power", "levels"))[..., -1])
+        minds, random = self._new_raters(*asked), stream(settings.seed, "power", "levels")
+        seen = (Impressions.of(minds, self._shown(models), settings) for models in sides)
+        found = RatingVariances.of_sides([own.ratings(random)[..., -1] for own in seen])
         crossed, alpha = not phase2.by_makers, self._plan.alpha("power_ratings")
         each = phase2.models if crossed else phase2.others
         # The new raters of every condition rate a trait, and those of one rate its judgment.

@@ -1,7 +1,7 @@
 """The power of Phase II's tests. Closed forms stand in for the mixed models, which are slower."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
@@ -79,6 +79,11 @@ class RatingVariances:
             max(means.var(ddof=1) - pairs * len(means) / table.size, 0) for means in (rows, columns)
         )
         return cls(float(table.mean()), raters, makers, pairs)
+
+    @classmethod
+    def of_sides(cls, tables: Sequence[Floats]) -> Self:
+        """The mean over some sides' tables, on which the variance of their difference depends."""
+        return cls(*np.mean([astuple(cls.of(table)) for table in tables], axis=0).tolist())
 
     def power_of_mean(self, raters: float, makers: int, each: int, alpha: float) -> float:
         """The chance of finding that the mean is above zero, if raters see `each` of the makers."""

@@ -45,6 +45,12 @@ class Assumptions(Section):
     shared: float | None = Field(None, ge=0, le=1)
     """The share of a judgment that people have in common: 0.3, or 0.9 for a physical one."""
 
+    other_reliability: float | None = Field(None, ge=0, le=1)
+    """The reliability on the other side of each comparison, if it is not the same."""
+
+    other_shared: float | None = Field(None, ge=0, le=1)
+    """The share in common on the other side of each comparison, if it is not the same."""
+
     excluded: float = Field(0.1, ge=0, lt=1)
     """The chance that a person is excluded. They are still paid."""
 
@@ -56,6 +62,15 @@ class Assumptions(Section):
 
     fee: float = Field(0.33, ge=0)
     """The platform's fee, as a share of the pay."""
+
+    @property
+    def sides(self) -> list[tuple[float, float | None]]:
+        """The reliability and the shared part, and then the other side's if they differ."""
+        other = (
+            self.reliability if self.other_reliability is None else self.other_reliability,
+            self.shared if self.other_shared is None else self.other_shared,
+        )
+        return list(dict.fromkeys([(self.reliability, self.shared), other]))
 
     @field_validator("people", "trials")
     @classmethod

@@ -73,8 +73,8 @@ def power(
         template: The name of a template, in place of a study.
         out: The folder for the files, if not one called `power`.
         **assumptions: `people`, `trials`, `condition`, `block`, `angle`, `split`, `stability`,
-            `d`, `raters`, `reliability`, `shared`, `excluded`, `not_returning`, `pay` and `fee`,
-            as for the command `genrc power`.
+            `d`, `raters`, `reliability`, `shared`, `other_reliability`, `other_shared`, `excluded`,
+            `not_returning`, `pay` and `fee`, as for the command `genrc power`.
     """
     if study is not None and template:
         raise GenrcError("Give a study's folder or a template, not both.")
