@@ -40,13 +40,13 @@ class Judges:
         lengths = np.sqrt(np.vecdot(mixes @ (self.cues @ self.cues.T), mixes))
         return mixes @ self.seen_cues / lengths[:, None]
 
-    def answer(self, private, clarity, turn=0.0, rated=False):
+    def answer(self, private, clarity, turn=0.0, rated=False, shared=SHARED):
         """People's unit directions, and those directions' changes on some traits."""
         random, column = self.random, (len(private), 1)
         turn, clarity = (np.reshape(value, (-1, 1)) for value in (turn, clarity))
         common, aside = (self.world.seen @ line for line in (self.common, self.aside))
-        shared = np.cos(turn) * common + np.sin(turn) * aside
-        seen = np.sqrt(SHARED) * shared + np.sqrt(1 - SHARED) * private
+        judgment = np.cos(turn) * common + np.sin(turn) * aside
+        seen = np.sqrt(shared) * judgment + np.sqrt(1 - shared) * private
         clarity = clarity * random.uniform(0.6, 1.4, column)
         looks = np.sqrt(clarity) * seen + np.sqrt(1 - clarity) * random.standard_normal(seen.shape)
         looks += random.normal(0, 0.3, column)
@@ -57,7 +57,7 @@ class Judges:
             scores = np.sign(looks) * (np.abs(looks) > random.uniform(0.05, 0.5, column))
         weights = contrasts(scores).astype("f4")
         directions = weights @ self.points
-        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True).clip(min=1e-12)
         return (directions / lengths).astype(float), weights @ self.traits.T / lengths
 
 
@@ -131,11 +131,20 @@ def one_study(judges, sizes):
         } | (
             {
                 "covered %": 100 * (test["ci_low"] <= angle <= test["ci_high"]),
+                "width": test["ci_high"] - test["ci_low"],
                 "traits covered %": 100 * np.mean(covered),
             }
             if difference.is_testable
             else {}
         )
+
+
+def one_side_shares_nothing(judges, sizes):
+    """Its people judge with care, but each by something else. There should be no angle."""
+    alike = judges.answer(judges.private(sizes[1]), CLEAR)[0]
+    apart = judges.answer(judges.private(sizes[0]), CLEAR, shared=0)[0]
+    is_testable = differences.between_groups(apart, alike).is_testable
+    return {"case": "groups, the small one shares nothing", "untestable %": 100 * (not is_testable)}
 
 
 def held_share(judges, size):
@@ -144,7 +153,7 @@ def held_share(judges, size):
     span = orth((np.array([near - near.mean(), judges.traits[0]]) @ judges.points).T)
     some, crowd = (judges.answer(judges.private(n), NOISY)[0] for n in (size, CROWD))
     truth = np.sum((unit(crowd.mean(axis=0)) @ span) ** 2)
-    found = shared_part(some @ span, some).interval()
+    found = shared_part(some @ span, some)
     covered = found["ci_low"] <= truth <= found["ci_high"]
     return {
         "case": "share held, %",
@@ -152,6 +161,7 @@ def held_share(judges, size):
         "estimate": 100 * found["estimate"],
         "untestable %": 100 * np.isnan(found["estimate"]),
         "covered %": np.nan if np.isnan(found["estimate"]) else 100 * covered,
+        "width": 100 * (found["ci_high"] - found["ci_low"]),
     }
 
 
@@ -182,6 +192,7 @@ def main():
         rows += one_study(judges, options.sizes)
         if not options.nulls:
             rows.append(held_share(judges, options.sizes[0]))
+        rows.append(one_side_shares_nothing(judges, options.sizes))
     print(pd.DataFrame(rows).groupby("case", sort=False).mean().to_string(float_format="%.1f"))
 
 

@@ -13,7 +13,7 @@ from genrc import GenrcError
 from genrc.analysis import differences
 from genrc.analysis.blocks import ModelKey
 from genrc.analysis.description import measured
-from genrc.analysis.holding import HeldTraits, base_faces
+from genrc.analysis.holding import HeldTraits, base_faces, shared_part
 from genrc.analysis.memberships import read_memberships, read_moderators
 from genrc.analysis.phase_one import analyze_phase_one
 from genrc.analysis.sample import Sample
@@ -24,7 +24,9 @@ from genrc.estimators.reading import read_trials
 from genrc.report.contents import Contents
 from genrc.report.differences import comparisons
 from genrc.report.holding import views
+from genrc.report.manuscript.tables import direction_tests
 from genrc.report.page import report_page
+from genrc.report.summary import summary
 
 SIZE = 16
 #: Each trait is one dimension of the planted stimuli.
@@ -81,6 +83,42 @@ def test_noise_is_not_called_a_difference_and_a_turn_is_measured(degrees):
         assert (means.rejected <= 0.1).all()
 
 
+def test_a_moderator_s_interval_allows_for_its_sd_being_estimated():
+    """With little noise and skewed numbers, that is most of the error."""
+    random, covered = np.random.default_rng(5), []
+    truth = np.degrees(2 * np.arctan(0.15))
+    for _ in range(200):
+        values = random.gamma(4, 0.5, 60)
+        pictures = turned(0) + 0.15 * (values[:, None] - 2) * turned(90)
+        test = differences.along_number(
+            pictures + random.normal(0, 0.03, (60, SIZE)), values
+        ).test()
+        covered.append(test["ci_low"] <= truth <= test["ci_high"])
+    assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def test_an_interval_covers_a_turn_in_the_way_in_which_people_differ_most():
+    random, covered = np.random.default_rng(6), []
+    sds, picture = np.r_[0, 0.3, np.full(298, 0.1)], np.eye(300)[0]
+    other = np.r_[np.cos(np.radians(25)), np.sin(np.radians(25)), np.zeros(298)]
+    for _ in range(300):
+        sides = (mean + sds * random.normal(size=(20, 300)) for mean in (picture, other))
+        test = differences.between_groups(*sides).test()
+        covered.append(test["ci_low"] <= 25 <= test["ci_high"])
+    assert 0.925 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.5, 0.9])
+def test_the_interval_of_a_held_share_covers_it(share):
+    random, covered = np.random.default_rng(7), []
+    picture = np.r_[share**0.5, 0, (1 - share) ** 0.5, np.zeros(SIZE - 3)]
+    for _ in range(500):
+        people = picture + random.normal(size=(15, SIZE)) * np.r_[0.6, 0.2, 0.6, [0.1] * (SIZE - 3)]
+        found = shared_part(people[:, :2], people)
+        covered += [found["ci_low"] <= share <= found["ci_high"]] * (found["estimate"] >= 0)
+    assert 0.93 <= np.mean(covered) <= 0.985
+
+
 @given(st.integers(3, 9), st.integers(3, 9))
 def test_the_angle_is_that_of_the_mean_cosines_between_different_people(first, second):
     random = np.random.default_rng(first * 10 + second)
@@ -114,6 +152,77 @@ def test_sides_without_a_direction_or_without_any_noise_are_no_error():
     assert differences.within_people(same, same).test()["p"] > 0.05
 
 
+def test_people_who_share_nothing_rarely_get_an_angle_or_a_held_share():
+    random, given = np.random.default_rng(3), []
+    for _ in range(200):
+        clear = [noisy(random, np.zeros(6), 0.15) for _ in range(3)]
+        nothing, more = unit(random.normal(size=(2, 6, SIZE)))
+        tests = (
+            differences.between_groups(clear[0], nothing),
+            differences.within_people(nothing, clear[0]),
+            differences.between_changes(clear[:2], (clear[2], nothing)),
+            differences.along_number(np.vstack([nothing, more]), random.normal(size=12)),
+        )
+        assert tests[0].has_picture[0]
+        figures = [test.test()["estimate"] for test in tests]
+        given.append(np.isfinite([*figures, shared_part(nothing[:, :2], nothing)["estimate"]]))
+    assert (np.mean(given, axis=0) < 0.08).all()
+
+
+def contents_of(stimuli, trials, people, settings, folder):
+    findings = analyze_phase_one(stimuli, trials, people, settings, AXES)
+    steps = pd.DataFrame(columns=["label", "participant", "status", "thumbnail"])
+    tables = findings.tables | {"continua": steps, "extra_continua": pd.DataFrame()}
+    record = dict.fromkeys(["version", "stimuli_generator", "stimuli_digest", "answers_digest"], "")
+    record |= {"stand_in_origin": [], "findings": findings}
+    return Contents(settings, stimuli, AXES, tables, record, folder)
+
+
+@pytest.mark.parametrize("lacking", ["agreement", "signal"])
+def test_the_report_gives_no_angle_to_a_side_that_could_be_noise(lacking, tmp_path):
+    """In "story: after", each goes by a trait of their own, or all by the same quirks of faces."""
+    random = np.random.default_rng(4)
+    stimuli, alike = planted.stimulus_set(random, 150), turned(np.zeros(8))
+    last = planted.trials_of(random, stimuli, np.eye(SIZE)[:8], "story", 0.3)
+    if lacking == "signal":
+        quirks = dict(zip(stimuli.ids, random.choice(planted.WORDS, 150), strict=True))
+        last["response"] = last.stimulus.map(quirks)
+    earlier = [("control", "before"), ("control", "after"), ("story", "before")]
+    trials = [planted.trials_of(random, stimuli, alike, c).assign(block=b) for c, b in earlier]
+    trials = pd.concat([*trials, last.assign(block="after")], ignore_index=True)
+    people = planted.participants_of(trials, 300).assign(q_x=range(16), q_side=list("lr") * 8)
+    blocks = [{"name": name, "target": "warm"} for name in ("before", "after")]
+    settings = Settings(
+        conditions=[{"name": name, "blocks": blocks} for name in ("control", "story")],
+        analysis={"groups": ["side"], "moderators": ["x"], "hold": ["age"], "permutations": 99},
+    )
+    contents = contents_of(stimuli, trials, people, settings, tmp_path)
+    (verdict,) = contents.rows("group_signal", label="story: after")
+    assert verdict["signal"] == (lacking == "agreement")
+
+    tests = contents.tables["direction_tests"]
+    named = tests[["within", "group", "other"]].eq("story: after").any(axis=1)
+    withheld = named | (tests.kind == "changes")
+    assert tests.kind[withheld].nunique() == 5
+    for column in ("estimate", "ci_low", "ci_high", "p"):
+        assert list(tests[column].isna()) == list(withheld)
+    assert len(contents.tables["trait_differences"]) == 3 * (~withheld).sum()
+    said = [s for found in comparisons(contents) for s in (*found.clear, *found.unclear)]
+    assert sum("°" not in sentence for sentence in said) == 5
+    endings = {sentence.partition("could be told from noise for ")[2] for sentence in said}
+    assert endings == {
+        "",
+        "“story: after”.",
+        "one or both blocks of “story”.",
+        "“l” and “r”.",
+        "people high and low in x.",
+    }
+    assert "too little signal to tell" in summary(contents)[2].sentences[0]
+    assert str(direction_tests(comparisons(contents)).rows).count("°") == 3 * (~withheld).sum()
+    lacks_share = ["no such figure" in view.explained for view in views(contents)]
+    assert lacks_share == [False, False, False, True]
+
+
 @pytest.fixture(scope="module")
 def contents(tmp_path_factory):
     """The more prejudiced someone is, the more they go by age. Only "story" turns afterwards."""
@@ -140,12 +249,7 @@ def contents(tmp_path_factory):
             "permutations": 99,
         },
     )
-    findings = analyze_phase_one(stimuli, trials, people, settings, AXES)
-    steps = pd.DataFrame(columns=["label", "participant", "status", "thumbnail"])
-    tables = findings.tables | {"continua": steps, "extra_continua": pd.DataFrame()}
-    record = dict.fromkeys(["version", "stimuli_generator", "stimuli_digest", "answers_digest"], "")
-    record |= {"stand_in_origin": [], "findings": findings}
-    return Contents(settings, stimuli, AXES, tables, record, tmp_path_factory.mktemp("differences"))
+    return contents_of(stimuli, trials, people, settings, tmp_path_factory.mktemp("differences"))
 
 
 def test_a_study_finds_what_was_planted_and_nothing_else(contents):

@@ -91,7 +91,9 @@ def test_whether_an_order_counts_as_shared_does_not_depend_on_who_comes_first():
 
 def test_renaming_raters_changes_no_partition_of_variance():
     random = np.random.default_rng(1)
-    values = random.normal(size=30) + random.normal(size=(8, 1, 30)) + random.normal(size=(8, 2, 30))
+    values = (
+        random.normal(size=30) + random.normal(size=(8, 1, 30)) + random.normal(size=(8, 2, 30))
+    )
     ratings = planted.ratings_of(values)
     tables = ratings, renamed(ratings, other_names(ratings.participant, random))
     before, after = (planted.analysed_ratings(own).tables["rating_variance"] for own in tables)

@@ -63,12 +63,15 @@ class Difference:
         blocks: Each block's unit directions (people, size), with the same people in every block.
         design: The linear model (people, terms) whose fitted means are the sides.
         sides: What is contrasted.
+        span_variance: The relative sampling variance of how far apart the sides' rows are put, if
+            that is estimated too.
         has_signal: Whether the answers behind each side passed the test for signal.
     """
 
     blocks: Sequence[Floats]
     design: Floats
     sides: Sequence[_Side]
+    span_variance: float = 0
     has_signal: Mask | bool = True
 
     @cached_property
@@ -140,9 +143,9 @@ class Difference:
         """The angle and its F test. The interval holds every angle that is not rejected."""
         found = self._statistic
         distance, shift, df, people_df = astuple(found)
-        along = np.sum((self._turns @ unit(self._scales @ self._means)) ** 2)
-        along *= (stdtrit(people_df, 0.975) / ndtri(0.975)) ** 2
         true = (2 * np.sin(np.radians(_ANGLES) / 2)) ** 2
+        along = self._variance_along_gap + self.span_variance * true * (1 - true / 4) ** 2
+        along *= (stdtrit(people_df, 0.975) / ndtri(0.975)) ** 2
         mean = true + shift
         dfs = mean**2 / (shift**2 / df + 2 * true * along), df * people_df * (mean / shift) ** 2
         # Sides that chance has made more alike than noise allows count as just alike. Otherwise a
@@ -155,6 +158,19 @@ class Difference:
         accepted = [estimate, *_ANGLES[(below >= lower_tail) & (below <= 0.95 + lower_tail)]]
         interval = {"estimate": estimate, "ci_low": min(accepted), "ci_high": max(accepted)}
         return interval | {"F": found.ratio, "df": df, "df_error": df * people_df, "p": found.p}
+
+    @property
+    def _variance_along_gap(self) -> float:
+        """The contrast's error variance along the true gap between the sides.
+
+        People differ most in the ways in which pictures do, but the observed gap is partly noise,
+        which lies in ways where they differ less. So the noise's parts, tr V² and tr V, are taken
+        out, as far as the distance is large enough to divide by.
+        """
+        found, gap = self._statistic, self._scales @ self._means
+        weighted, noise = float(np.sum((self._turns @ gap) ** 2)), found.shift**2 / found.df
+        as_observed = weighted / max(float(gap @ gap), _TINY)
+        return max(as_observed, (weighted - noise) / max(found.distance, noise**0.5))
 
     @cached_property
     def _statistic(self) -> _Statistic:
@@ -291,7 +307,9 @@ def along_number(directions: Floats, values: Floats) -> Difference:
     """
     standard = (values - values.mean()) / values.std(ddof=1)
     design = np.column_stack([np.ones(len(values)), standard])
-    return Difference([directions], design, (_Side(0, (1, 1), +1), _Side(0, (1, -1), -1)))
+    sides = _Side(0, (1, 1), +1), _Side(0, (1, -1), -1)
+    # Other people's numbers would have another SD, and much another if the numbers are skewed.
+    return Difference([directions], design, sides, float(np.var(standard**2)) / (4 * len(values)))
 
 
 def _two_groups(*sizes: int) -> Floats:

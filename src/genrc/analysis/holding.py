@@ -5,21 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.linalg import orth
+from scipy.special import stdtrit
 
-from genrc.analysis.agreement import FEWEST_PEOPLE
+from genrc.analysis.agreement import FEWEST_PEOPLE, cosine_sums
 from genrc.analysis.description import measured
 from genrc.analysis.differences import share_a_picture
 from genrc.analysis.sample import Sample
-from genrc.core.arrays import Floats
+from genrc.core.arrays import Floats, unit
 from genrc.core.axes import TraitAxes
 from genrc.core.errors import SettingError, quoted
 from genrc.core.stimulus_set import StimulusSet
 from genrc.core.visual_model import VisualModel
-from genrc.statistics.estimate import Estimate
 
 #: Base faces come from this share of the stimuli, the nearest to their mean, to have room to move.
 _CENTRAL = 0.6
 _MOST_CHILD_CHANCE = 0.05
+_SHARES, _TINY = np.linspace(0, 1, 1001), 1e-12
+_NO_SHARE = dict.fromkeys(("estimate", "ci_low", "ci_high"), np.nan)
 
 
 class HeldTraits:
@@ -71,29 +73,61 @@ class HeldTraits:
         parts = measured(
             sample, self._axes, lambda moves: moves.reshape(len(moves), -1) @ self._span
         )
-        group = (shared_part(parts, sample.directions) if has_signal else Estimate()).interval()
-        group = {name: float(np.clip(value, 0, 1)) for name, value in group.items() if name != "se"}
+        group = shared_part(parts, sample.directions) if has_signal else _NO_SHARE
         people = pd.DataFrame({"participant": sample.people, "estimate": np.vecdot(parts, parts)})
         return pd.concat([pd.DataFrame([{"participant": ""} | group]), people], ignore_index=True)
 
 
-def shared_part(parts: Floats, directions: Floats) -> Estimate:
+def shared_part(parts: Floats, directions: Floats) -> dict[str, float]:
     """The share of a mean direction's squared length that lies in a subspace, net of noise.
 
-    Both squared lengths are sums over pairs of different people, whose errors do not add up. The
-    standard error is a jackknife's over people. There is no estimate unless they share a direction.
+    Both squared lengths are sums over pairs of different people, whose errors do not add up.
 
     Args:
         parts: Each person's unit direction in orthonormal coordinates of the subspace.
         directions: The whole of those directions (people, size).
+
+    Returns:
+        The `estimate`, and its 95% interval from `ci_low` to `ci_high`, which holds every share
+        that a t test over people would not reject. They are NaN unless the people share a picture.
     """
     count = len(directions)
-    inside, whole = (x @ x.sum(axis=0) - np.vecdot(x, x) for x in (parts, directions))
     if count < FEWEST_PEOPLE or not share_a_picture(directions):
-        return Estimate()
-    without = (inside.sum() - 2 * inside) / (whole.sum() - 2 * whole)
-    se = float(np.sqrt((count - 1) * without.var()))
-    return Estimate(float(inside.sum() / whole.sum()), se, count - 1)
+        return _NO_SHARE
+    inside, whole = (_mean_over_pairs(x) for x in (parts, directions))
+    share = float(np.clip(inside / whole, 0, 1))
+    margins = stdtrit(count - 1, 0.975) * np.sqrt(_variances(parts, directions)) / whole
+    accepted = [share, *_SHARES[np.abs(_SHARES - share) <= margins]]
+    return {"estimate": share, "ci_low": float(min(accepted)), "ci_high": float(max(accepted))}
+
+
+def _variances(parts: Floats, directions: Floats) -> Floats:
+    """For each of `_SHARES`, if it were true, the variance of inside − share × whole.
+
+    It is far smaller near 0 and 1, so one standard error would not serve a whole interval.
+    """
+    count, shares = len(directions), _SHARES
+    mean_part, mean = parts.mean(axis=0), directions.mean(axis=0)
+    inner, errors = parts - mean_part, directions - mean
+    # How far each person departs along the mean's part in the subspace, and along its rest.
+    rest = np.sqrt(max(mean @ mean - mean_part @ mean_part, _TINY))
+    along = inner @ unit(mean_part), (errors @ mean - inner @ mean_part) / rest
+    turn = np.array([np.sqrt(1 - shares), -np.sqrt(shares)])
+    of_people = np.vecdot(turn, np.cov(along) @ turn, axis=0) * _mean_over_pairs(directions)
+
+    def products(one: Floats, other: Floats) -> float:
+        """The mean over pairs of people of their inner product in `one` times that in `other`."""
+        with_self = np.vecdot(one, one) @ np.vecdot(other, other)
+        return float(np.sum((one.T @ other) ** 2) - with_self) / (count * (count - 1))
+
+    of_pairs = products(inner, inner) - 2 * shares * products(inner, errors)
+    of_pairs += shares**2 * products(errors, errors)
+    return (4 * shares * (1 - shares) * of_people + 2 * of_pairs / (count - 1)).clip(min=0) / count
+
+
+def _mean_over_pairs(rows: Floats) -> float:
+    """The mean inner product of two different people's rows."""
+    return float(cosine_sums(rows, rows).mean()) / (len(rows) - 1)
 
 
 def base_faces(stimuli: StimulusSet, count: int, axes: TraitAxes | None) -> dict[str, Floats]:

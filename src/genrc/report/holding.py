@@ -53,7 +53,7 @@ def holding_methods(contents: Contents) -> str:
         "regressed on their predicted ratings, and the part of each direction that went with those "
         "ratings was subtracted. The share that they explained was the squared cosine between the "
         "mean direction and the span of the regression's slopes, corrected for noise, with a "
-        "jackknife interval over people."
+        "score interval over people."
     )
 
 
