@@ -71,7 +71,7 @@ class _Test:
     @property
     def figures(self) -> dict[str, object]:
         """Each side's people, whether they share a picture in every block, and the test."""
-        has_picture = self.difference.has_picture.reshape(2, -1).all(axis=1)
+        has_picture = [own.all() for own in self.difference.has_picture.reshape(2, -1)]
         return {
             **dict(zip(("people", "other_people"), self.sizes, strict=True)),
             **dict(zip(("has_picture", "other_has_picture"), has_picture, strict=True)),

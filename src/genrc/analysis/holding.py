@@ -113,7 +113,7 @@ def _variances(parts: Floats, directions: Floats) -> Floats:
     rest = np.sqrt(max(mean @ mean - mean_part @ mean_part, _TINY))
     along = inner @ unit(mean_part), (errors @ mean - inner @ mean_part) / rest
     turn = np.array([np.sqrt(1 - shares), -np.sqrt(shares)])
-    of_people = np.vecdot(turn, np.cov(along) @ turn, axis=0) * _mean_over_pairs(directions)
+    of_people = np.sum(turn * (np.cov(along) @ turn), axis=0) * _mean_over_pairs(directions)
 
     def products(one: Floats, other: Floats) -> float:
         """The mean over pairs of people of their inner product in `one` times that in `other`."""
