@@ -206,6 +206,8 @@ def test_the_report_gives_no_angle_to_a_side_that_could_be_noise(lacking, tmp_pa
     assert tests.kind[withheld].nunique() == 5
     for column in ("estimate", "ci_low", "ci_high", "p"):
         assert list(tests[column].isna()) == list(withheld)
+    before = tests.query("kind == 'conditions'").iloc[0]
+    assert before.p_holm == min(2 * before.p, 1)
     assert len(contents.tables["trait_differences"]) == 3 * (~withheld).sum()
     said = [s for found in comparisons(contents) for s in (*found.clear, *found.unclear)]
     assert sum("°" not in sentence for sentence in said) == 5

@@ -187,7 +187,9 @@ class Comparisons:
         if not tests:
             return
         family = {"kind": kind, "by": by, "within": within}
-        table = _with_holm([family | test.columns | test.figures for test in tests])
+        table = pd.DataFrame([family | test.columns | test.figures for test in tests])
+        # A test that could not be made still counts, since chance helped to pick those that could.
+        table["p_holm"] = holm(table.p.fillna(1)).where(table.p.notna())
         telling = (table.p_holm <= self.settings.alpha) | (table.ci_high <= WIDEST_TELLING_ANGLE)
         yield "direction_tests", table.assign(enough_people=telling)
         for test in tests:
