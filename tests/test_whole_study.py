@@ -112,7 +112,7 @@ def test_the_demo_s_people_prefer_their_own_picture_of_trust(demo):
     assert '<section id="ratings">' in (demo / "results/report.html").read_text(encoding="utf-8")
 
 
-def test_analysing_again_renders_only_what_changed_and_no_child(demo):
+def test_analysing_again_renders_only_what_changed_and_no_child(demo, monkeypatch):
     def times():
         return {p: p.stat().st_mtime_ns for p in (demo / "results/images").rglob("value*.jpg")}
 
@@ -121,6 +121,12 @@ def test_analysing_again_renders_only_what_changed_and_no_child(demo):
     again = genrc.Study(demo).analyze(images=False).report.read_text(encoding="utf-8")
     assert times() == before
     assert again.count("data:image/jpeg") == page.count("data:image/jpeg") > 0
+    with monkeypatch.context() as patch:
+        patch.delattr(StudyFolder, "generator")  # With nothing to draw, it is not even loaded.
+        assert genrc.Study(demo).analyze().report.read_text(encoding="utf-8") == again
+    (damaged := min(before)).write_bytes(b"")
+    genrc.Study(demo).analyze()
+    assert glance(damaged).any() and times() == (before := before | {damaged: times()[damaged]})
 
     edit(demo, values=[-40, 0, 40], fit="false")
     tables = genrc.Study(demo).analyze().tables

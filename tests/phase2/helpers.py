@@ -11,11 +11,13 @@ class Swatches:
     """Renders a latent's first three numbers as a colour."""
 
     digest, arithmetic, space, rendered = "swatches", "float32", None, 0
+    resolution = 32
 
     def render_each(self, latents, finish, size=None):
         for index, latent in enumerate(latents):
             self.rendered += 1
-            yield finish(index, np.full((32, 32, 3), colour_of(latent), np.uint8))
+            shape = self.resolution, self.resolution, 3
+            yield finish(index, np.full(shape, colour_of(latent), np.uint8))
 
 
 def colour_of(latent):

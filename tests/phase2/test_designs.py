@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import Server
 from collection.helpers import PROLIFIC, TWO_CONDITIONS, edit, go_back_in_time
 from phase2.helpers import colour_of, come_back, shown_to, sort_faces
 from PIL import Image
@@ -17,6 +18,7 @@ import genrc
 from genrc import GenrcError
 from genrc.analysis.phase_two.raters import screen_raters
 from genrc.cli.main import app
+from genrc.store import makers
 from genrc.study.folder import StudyFolder
 from genrc.study.phase2.drafts import make_for
 
@@ -288,3 +290,36 @@ def test_mistakes_get_a_message(new_study, api_of, tmp_path):
         new_study(phase2={"design": "same-visit"}).serve(0)
     with pytest.raises(GenrcError, match="no template 'study5'; use 'before-after'"):
         genrc.Study(tmp_path).init("study5")
+
+
+def test_steps_that_the_analysis_drew_are_not_rendered_again(
+    new_study, api_of, swatches, monkeypatch
+):
+    monkeypatch.setattr("genrc.study.analyzing.continua.NO_GENERATOR", None)
+    swatches.resolution = 64
+    study = new_study(20, stimuli={"size": 32}, images={"values": [-1, 0, 1]})
+    api = api_of(study)
+    sort_faces(api, 3)
+    steps = study.analyze().tables["continua"]
+    for file in steps[["image", "thumbnail"]].iloc[-1]:
+        with Image.open(edited := study.path / "results" / file) as image:
+            image.point(lambda level: 255 - level).save(edited, comment=image.info["comment"])
+    swatches.rendered = 0
+    items = study.phase2().items
+    assert swatches.rendered == (items.value.abs() == 2).sum() + 1 == 7
+    with api.database.reading() as db:
+        for item, latent in makers.latents(db, list(items.image)).items():
+            image = Image.open(io.BytesIO(makers.image(db, item)))
+            assert np.abs(np.asarray(image) - colour_of(np.frombuffer(latent, "<f4"))).max() < 5
+            assert image.size == (32, 32) and "comment" not in image.info
+
+
+def test_serving_says_when_phase_two_has_no_images_yet(new_study, swatches):
+    study = new_study(20)
+    study.simulate(3)
+    study.phase2(images=False)
+    with Server(study) as server:
+        assert "cannot show the models of 3 people" in server.output
+    study.phase2()
+    with Server(study) as server:
+        assert "cannot show" not in server.output

@@ -68,14 +68,15 @@ class TraitAxes:
 
     def changes(self, moves: Floats) -> Floats:
         """How much each of the `moves` (n, size) changes each rating: (n, traits)."""
-        return (moves.mean(axis=1) if moves.ndim == 3 else moves) @ self.weights.T
+        return _one_row(moves) @ self.weights.T
 
     def child_chance(self, latents: Floats) -> Floats:
         """The chance (n) that each of the `latents` looks under 20, or 0 if age was not rated.
 
         Age alone misleads: at the same predicted age, one face is a young woman and another a boy.
         """
-        log_odds = self.child[0] + self.scores(latents) @ self.child[1:]
+        axis, at_centre = self.child[1:] @ self.weights, self.child[0] + self.child[1:] @ self.means
+        log_odds = at_centre + (_one_row(latents) - self.centre) @ axis
         return (1 + np.tanh(log_odds / 2)) / 2
 
     def save(self, path: PathLike) -> None:
@@ -101,6 +102,10 @@ class TraitAxes:
 
 _NUMBERS = ("weights", "means", "accuracy", "centre", "covariance", "child")
 _FIELDS = ("names", "space", "credit", *_NUMBERS)
+
+
+def _one_row(latents: Floats) -> Floats:
+    return latents.mean(axis=1) if latents.ndim == 3 else latents
 
 
 @cache

@@ -214,6 +214,11 @@ def delete_own(folder: Path, first: Sequence[Path] = ()) -> list[Path]:
     return others_files(folder)
 
 
+def own_files(folder: Path, pattern: str) -> Iterator[Path]:
+    """The files below `folder` with names like `pattern` that are still as genrc wrote them."""
+    yield from filter(Ledger(folder).owns, folder.rglob(pattern))
+
+
 def others_files(folder: Path) -> list[Path]:
     """The files below `folder` that its ledger does not show to be as genrc wrote them."""
     ledger = Ledger(folder)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from PIL import Image, PngImagePlugin
 
 from genrc.core.arrays import Floats, Pixels
 from genrc.core.files import replacing
+from genrc.core.pictures import open_image
 from genrc.core.progress import track
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 #: A `.jpg` or `.png` file, and its width in pixels.
 Target = tuple[Path, int]
+
+#: What a rendered file records: a hash of its generator and latent, and the width asked for.
+_RECORDED = re.compile(r"([0-9a-f]{32})-(\d+)")
 
 
 def render_files(
@@ -67,14 +71,35 @@ def render_files(
     return len(missing)
 
 
-def jpegs(generator: "Generator", latents: Floats, size: int, quality: int = 90) -> Iterator[bytes]:
-    """Each latent's image as the bytes of a JPEG file that is at most `size` pixels wide."""
+def jpegs(
+    generator: "Generator",
+    latents: Floats,
+    size: int,
+    quality: int = 90,
+    drawn: Iterable[Path] = (),
+) -> Iterator[bytes]:
+    """Each latent's image as the bytes of a JPEG file that is at most `size` pixels wide.
 
-    def encoded(_: int, pixels: Pixels) -> bytes:
-        shrink(Image.fromarray(pixels), size).save(file := BytesIO(), "JPEG", quality=quality)
+    `drawn` are files of `render_files`. A latent that one of them shows at twice the size or more
+    is shrunk from it rather than rendered again, since shrinking hides the file's compression.
+    """
+
+    def encoded(image: Image.Image) -> bytes:
+        shrink(image, size).save(file := BytesIO(), "JPEG", quality=quality, comment="")
         return file.getvalue()
 
-    return generator.render_each(latents, encoded, size)
+    larger = {
+        found[1]: path
+        for path in drawn
+        if (found := _RECORDED.fullmatch(recorded_key(path)))
+        and min(int(found[2]), generator.resolution) >= 2 * size
+    }
+    files = [larger.get(_key(generator, latent)) for latent in latents]
+    missing = latents[[file is None for file in files]]
+    rendered: Iterator[bytes] = iter(())
+    if len(missing):
+        rendered = generator.render_each(missing, lambda _, p: encoded(Image.fromarray(p)), size)
+    return (encoded(open_image(file)) if file else next(rendered) for file in files)
 
 
 def shrink(image: Image.Image, size: int) -> Image.Image:
@@ -94,7 +119,7 @@ def save_image(image: Image.Image, path: Path, key: str = "") -> None:
 
 def made_here(path: Path) -> bool:
     """Whether `render_files` wrote a file, which can then be made again."""
-    return re.fullmatch(r"[0-9a-f]{32}-\d+", recorded_key(path)) is not None
+    return _RECORDED.fullmatch(recorded_key(path)) is not None
 
 
 def _key(generator: "Generator", latent: Floats) -> str:

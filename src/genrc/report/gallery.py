@@ -1,6 +1,9 @@
 """The continua that the report shows, with what it says about each, and their embedded faces."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 
 import pandas as pd
@@ -78,8 +81,17 @@ def has_images(contents: Contents) -> bool:
     return not continua.empty and bool((continua.thumbnail != "").any())
 
 
-def face_jpeg(contents: Contents, step: Row) -> bytes:
-    """A step's face, to embed. The more people there are, the smaller their faces."""
+def face_jpegs(contents: Contents, shown: list[Gallery]) -> Callable[[Row], bytes]:
+    """A function from a step to its face, to embed. People's many faces are made at once."""
+    steps = [s for g in shown for person in g.people for s in person.steps if s["image"]]
+    with ThreadPoolExecutor() as pool:
+        jpegs = pool.map(partial(_face_jpeg, contents), steps)
+        made = dict(zip((step["image"] for step in steps), jpegs, strict=True))
+    return lambda step: made.get(step["image"]) or _face_jpeg(contents, step)
+
+
+def _face_jpeg(contents: Contents, step: Row) -> bytes:
+    """The more people there are, the smaller their faces."""
     models = len(contents.modelled) if step["participant"] else 4 * len(contents.labels)
     faces = models * len(contents.settings.images.values)
     width = next((width for width, most in _WIDTHS.items() if faces <= most), min(_WIDTHS))

@@ -16,7 +16,7 @@ from genrc.report import wording
 from genrc.report.contents import Contents
 from genrc.report.differences import comparisons
 from genrc.report.figure_style import colours
-from genrc.report.gallery import face_jpeg, galleries, has_images, in_natural_order
+from genrc.report.gallery import face_jpegs, galleries, has_images, in_natural_order
 from genrc.report.holding import views
 from genrc.report.methods import methods
 from genrc.report.ratings import RatingReport
@@ -57,18 +57,19 @@ Figures = Mapping[str, Mapping[str, bytes]]
 
 def report_page(contents: Contents, figures: Figures, ratings: RatingReport | None = None) -> str:
     """The HTML, with its style, script, figures and faces inside."""
-    environment = _environment(figures, ratings)
+    environment, shown = _environment(figures, ratings), galleries(contents)
+    face_jpeg = face_jpegs(contents, shown)
     environment.globals |= {
         "contents": contents,
         "settings": contents.settings,
         "rows": contents.rows,
         "say": sentences(contents),
-        "face": lambda step: _embedded("jpeg", face_jpeg(contents, step)),
+        "face": lambda step: _embedded("jpeg", face_jpeg(step)),
         "colours": colours(contents.settings),
     }
     return environment.get_template("report.html").render(
         summary=summary(contents, ratings),
-        galleries=galleries(contents),
+        galleries=shown,
         comparisons=comparisons(contents),
         views=views(contents),
         has_images=has_images(contents),

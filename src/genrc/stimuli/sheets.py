@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -41,11 +42,13 @@ def sheet(
             heading, (_GAP, width / 2, width - _GAP), (0, 0.5, 1), strict=True
         ):
             write(text, x, (line + _GAP) / 2, width / 3, share)
-    for index, (content, label) in enumerate(tiles):
+    with ThreadPoolExecutor() as pool:
+        contents = list(pool.map(lambda tile: _opened(tile[0], size), tiles))
+    for index, (content, (_, label)) in enumerate(zip(contents, tiles, strict=True)):
         x = _GAP + index % columns * (size + _GAP)
         y = top + _GAP + index // columns * (size + line)
-        if isinstance(content, Path):
-            canvas.paste(_fitted(content, size), (x, y))
+        if isinstance(content, Image.Image):
+            canvas.paste(content, (x, y))
         else:
             draw.rectangle((x, y, x + size - 1, y + size - 1), "#eef1f4")
             write(content, x + size / 2, y + size / 2, size)
@@ -53,8 +56,10 @@ def sheet(
     return canvas
 
 
-def _fitted(path: Path, size: int) -> Image.Image:
-    with Image.open(path) as image:
+def _opened(content: Path | str, size: int) -> Image.Image | str:
+    if isinstance(content, str):
+        return content
+    with Image.open(content) as image:
         image.draft("RGB", (size, size))
         return ImageOps.pad(image.convert("RGB"), (size, size), color="white")
 

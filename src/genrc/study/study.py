@@ -499,7 +499,7 @@ class Study:
             raise GenrcError(f"{self.path} holds another study. Choose a new folder for the demo.")
         self.stimuli()
         self.simulate(_DEMO_PEOPLE, replace=True)
-        self.phase2()
+        self.phase2(images=False)
         self.simulate(_DEMO_PEOPLE)
         return self.analyze()
 

@@ -14,13 +14,13 @@ import pandas as pd
 from genrc.analysis.blocks import ConditionBlock, ModelKey, condition_blocks
 from genrc.core.arrays import save_arrays
 from genrc.core.axes import TraitAxes, shipped_axes
-from genrc.core.files import delete, file_stem, keep_only, owning, replacing
+from genrc.core.files import delete, file_stem, keep_only, owning, replacing_together
 from genrc.core.progress import track
 from genrc.core.settings.images import ImageSettings
 from genrc.core.settings.reading import validate
 from genrc.core.settings.study import NO_GENERATOR, Settings
 from genrc.core.visual_model import Scale, VisualModel
-from genrc.generators.image_files import recorded_key, render_files, save_image
+from genrc.generators.image_files import made_here, recorded_key, render_files, save_image
 from genrc.report.gallery import THUMBNAIL_WIDTH
 from genrc.stimuli.sheets import Tile, sheet
 from genrc.stimuli.steps import Continuum, plan_continuum
@@ -74,7 +74,7 @@ class _Pictures:
     steps: Continuum
     settings: Settings
 
-    @property
+    @cached_property
     def folder(self) -> str:
         owner = "group" if self.participant is None else f"people/{file_stem(self.participant)}"
         block = "" if self.part.is_alone else f"/{file_stem(self.part.block.key)}"
@@ -85,7 +85,7 @@ class _Pictures:
     def strip(self) -> str:
         return f"{self.folder}/continuum.jpg"
 
-    @property
+    @cached_property
     def files(self) -> dict[int, tuple[str, str]]:
         """The image and thumbnail of each step that may be rendered, by the step's index."""
         return {
@@ -95,6 +95,11 @@ class _Pictures:
         }
 
     @property
+    def faces(self) -> list[str]:
+        """All the `files` in one list."""
+        return [file for pair in self.files.values() for file in pair]
+
+    @cached_property
     def key(self) -> str:
         """A hash of everything that the pictures depend on, bar the generator's weights."""
         shown = self.settings.model_dump_json(include={"images", "generator", "precision"})
@@ -124,9 +129,8 @@ class _Pictures:
 
     def are_in(self, results: Path) -> bool:
         """Whether an earlier analysis left all these pictures, of this very model."""
-        files = (results / file for pair in self.files.values() for file in pair)
         is_current = recorded_key(results / self.strip).startswith(self.key)
-        return is_current and all(file.exists() for file in files)
+        return is_current and all((results / file).exists() for file in self.faces)
 
 
 class Continua:
@@ -159,8 +163,10 @@ class Continua:
     @property
     def lacks_images(self) -> bool:
         """Whether the study's generator has continua to draw that are not in the results."""
-        has_generator = self._settings.generator != NO_GENERATOR
-        return has_generator and not all(c.are_in(self._results) for c in self._all)
+        return self._settings.generator != NO_GENERATOR and not all(
+            c.are_in(self._results) and all(made_here(self._results / file) for file in c.faces)
+            for c in self._all
+        )
 
     def draw_groups(self) -> None:
         """Delete what is out of date in `results/images`, and draw each group's own continuum."""
@@ -185,22 +191,29 @@ class Continua:
     def copy_from(self, source: Path, names: Mapping[str, str]) -> None:
         """Take the images of unchanged models from the results in `source`, rendering nothing.
 
-        `names` has each person's id there, if it is another. Strips show the id, so are redrawn.
+        `names` has each person's id there, if it is another. Their strips, which show it, are
+        drawn again.
         """
-        with owning(self._results):
+        renamed = []
+        with replacing_together(self._results, []) as copies:
             for here in track(self._all, "Copying continua", len(self._all)):
                 there = replace(
                     here, participant=names.get(here.participant or "", here.participant)
                 )
                 key, _, generator_digest = recorded_key(source / there.strip).partition(" ")
-                originals = [source / file for pair in there.files.values() for file in pair]
-                if key != there.key or not all(map(recorded_key, originals)):
+                if key != there.key or not all(recorded_key(source / f) for f in there.faces):
                     continue
-                copies = [self._results / file for pair in here.files.values() for file in pair]
-                for original, copy in zip(originals, copies, strict=True):
-                    with replacing(copy, durable=False) as scratch:
-                        shutil.copyfile(original, scratch)
-                _write_strip(here, generator_digest, self._results)
+                files = dict(zip(there.faces, here.faces, strict=True))
+                if here.participant == there.participant:
+                    files[there.strip] = here.strip
+                else:
+                    renamed.append((here, generator_digest))
+                for original, copy in files.items():
+                    (copies / copy).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source / original, copies / copy)
+        with owning(self._results):
+            for pictures, generator_digest in track(renamed, "Labelling continua", len(renamed)):
+                _write_strip(pictures, generator_digest, self._results)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -257,7 +270,7 @@ def _remove_stale(continua: list[_Pictures], results: Path, *, rendering: bool) 
     if not (results / "images").exists():
         return
     kept = [c for c in continua if rendering or recorded_key(results / c.strip).startswith(c.key)]
-    files = [file for c in kept for pair in c.files.values() for file in pair]
+    files = [file for c in kept for file in c.faces]
     keep_only(results / "images", (results / f for f in (*files, *(c.strip for c in kept))))
     for pictures in kept:
         if not recorded_key(results / pictures.strip).startswith(pictures.key):

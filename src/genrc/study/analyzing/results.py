@@ -23,6 +23,7 @@ from genrc.core.tables import write_table
 from genrc.core.version import VERSION
 from genrc.core.visual_model import VisualModel
 from genrc.estimators.mean_difference import stand_ins
+from genrc.generators.loading import DEFAULT
 from genrc.report.contents import Contents
 from genrc.report.figures import FIGURES, draw_figures
 from genrc.report.manuscript.draft import manuscript
@@ -131,7 +132,9 @@ def analyze(folder: StudyFolder, *, images: bool) -> Results:
         write_text(new / REPORT, report_page(contents, figures, ratings))
     if waits := images and continua.lacks_images:
         tell(f"You can read the report now, while its faces are drawn: {out / REPORT}")
-    continua = Continua(folder, models, images=True) if images else continua
+    # Only the default generator's weights are known to be the same without loading them.
+    if waits or (images and folder.settings.generator != DEFAULT):
+        continua = Continua(folder, models, images=True)
     continua.draw_groups()
     if waits:
         with_groups = replace(contents, tables=tables | continua.tables_so_far)

@@ -10,8 +10,9 @@ from pathlib import Path
 from starlette.applications import Starlette
 from starlette.types import ASGIApp
 
-from genrc.core.errors import GenrcError
+from genrc.core.errors import GenrcError, shell_quoted
 from genrc.core.progress import tell, warn
+from genrc.core.words import counted
 from genrc.experiment.experiment import Experiment
 from genrc.experiment.texts import Texts
 from genrc.server import running
@@ -19,8 +20,9 @@ from genrc.server.app import make_app
 from genrc.server.images import Images
 from genrc.server.reloading import ReloadingApp
 from genrc.stimuli.saved import SavedStimuli
-from genrc.store import people
+from genrc.store import makers, people
 from genrc.store.database import Database, Unavailable
+from genrc.store.records import REAL
 from genrc.study.collecting.backups import move_answers
 from genrc.study.folder import StudyFolder
 from genrc.study.phase2.consent import check_may_serve
@@ -59,6 +61,8 @@ def serve(
         address, links = running.address(listener), experiment.links
         if not folder.settings.hosting.database and (copy := second_copy(folder)):
             tell(f"A second copy of the answers is kept in {copy.place}")
+        if not same_visit:
+            _warn_of_undrawn_images(folder, database)
         ready({name: address + link for name, link in links.items()})
         if "phase2_participants" in links and not experiment.admission.can_pay_raters:
             warn(
@@ -71,6 +75,18 @@ def serve(
             else:
                 os.environ[_FOLDER_VARIABLE] = str(folder.root.resolve())
                 running.run_workers(f"{__name__}:{worker_app.__name__}", listener, workers)
+
+
+def _warn_of_undrawn_images(folder: StudyFolder, database: Database) -> None:
+    with database.reading() as db:
+        built, drawn = (
+            makers.usable(db, (*REAL, "simulated"), None, rendered=only) for only in (False, True)
+        )
+    if len(drawn) < len(built):
+        warn(
+            f"Phase II cannot show the models of {counted(len(built) - len(drawn))} until their "
+            f"images are drawn. Draw them with: genrc phase2 {shell_quoted(folder.root)}"
+        )
 
 
 def worker_app() -> ASGIApp:

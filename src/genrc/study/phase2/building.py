@@ -7,6 +7,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from genrc.core.errors import GenrcError, SettingError
+from genrc.core.files import own_files
 from genrc.core.screening import BARS
 from genrc.core.settings.phase2 import RatingDesign
 from genrc.experiment.frozen import adopt_recipe, check_frozen, is_frozen, phase2_recipe
@@ -66,7 +67,7 @@ def build(folder: StudyFolder, *, images: bool) -> Built:
             due = _erase_outdated(
                 db, made, generator.digest if generator else "", settings.phase2.by_makers
             )
-        store(folder, database, due, generator)
+        store(folder, database, due, generator, own_files(folder.results_dir, "value*.jpg"))
         with database.reading() as db:
             return _summary(db, sessions, settings.phase2.design)
 

@@ -1,9 +1,10 @@
 """Turns people's answers into the images that Phase II shows."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -119,13 +120,22 @@ def make_for(
 
 
 def store(
-    folder: StudyFolder, database: Database, made: Sequence[Draft], generator: "Generator | None"
+    folder: StudyFolder,
+    database: Database,
+    made: Sequence[Draft],
+    generator: "Generator | None",
+    drawn: Iterable[Path] = (),
 ) -> None:
-    """Render, if there is a generator, and store one maker at a time, so that a rerun resumes."""
+    """Render, if there is a generator, and store one maker at a time, so that a rerun resumes.
+
+    `drawn` are image files that may already show some of the steps.
+    """
     wanted = phase2_recipe(folder.settings, folder.stimuli.digest)
     latents = [draft.latents[item] for draft in made for item in draft.shown]
     size = folder.settings.stimuli.size
-    files = jpegs(generator, np.stack(latents), size, _QUALITY) if generator and latents else ()
+    files: Iterable[bytes] = ()
+    if generator and latents:
+        files = jpegs(generator, np.stack(latents), size, _QUALITY, drawn)
     for draft in track(made, "Making Phase II images", len(made)) if len(made) > 1 else made:
         images = dict(zip(draft.shown, files, strict=False))
         maker = replace(draft.maker, generator=generator.digest if generator and images else "")
