@@ -154,14 +154,26 @@ class Chooser:
         if self._picks > 1:
             reach[:, -1] = _LEVEL_VARIANCE
         weighted, picked = reach[:, :-1] @ self._metric(), list[int]()
-        for _ in range(self._picks):
-            apart = mean - mean[picked].mean() if picked else mean * (self._picks == 1)
-            bend = self._responding.information(apart, np.vecdot(reach, features))
-            gains = np.vecdot(weighted, reach[:, :-1]) * bend
+        variance, spread = np.vecdot(reach, features), np.vecdot(weighted, reach[:, :-1])
+        # Each pick takes a share of its own reach from every face's. The shares are kept apart,
+        # which costs far less than rewriting every reach.
+        shares = np.zeros((len(rows), self._picks))
+        taken, taken_weighted = (np.zeros((self._picks, x.shape[1])) for x in (reach, weighted))
+        for turn in range(self._picks):
+            apart = mean - mean[picked].sum() / turn if turn else mean * (self._picks == 1)
+            bend = self._responding.information(apart, variance)
+            gains = spread * bend
             gains[picked] = -np.inf
             picked.append(best := int(gains.argmax()))
-            explained = (reach @ features[best] * bend[best])[:, None]
-            reach, weighted = reach - explained * reach[best], weighted - explained * weighted[best]
+            if len(picked) == self._picks:
+                break
+            own = taken[turn] = reach[best] - shares[best] @ taken
+            taken_weighted[turn] = weighted[best] - shares[best] @ taken_weighted
+            share = (reach @ features[best] - shares @ (taken @ features[best])) * bend[best]
+            along = weighted @ own[:-1] - shares @ (taken_weighted @ own[:-1])
+            variance -= share * (features @ own)
+            spread += share * (share * spread[best] - 2 * along)
+            shares[:, turn] = share
         return rows[picked]
 
     def _metric(self) -> Floats:
