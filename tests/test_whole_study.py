@@ -126,7 +126,8 @@ def test_analysing_again_renders_only_what_changed_and_no_child(demo, monkeypatc
         assert genrc.Study(demo).analyze().report.read_text(encoding="utf-8") == again
     (damaged := min(before)).write_bytes(b"")
     genrc.Study(demo).analyze()
-    assert glance(damaged).any() and times() == (before := before | {damaged: times()[damaged]})
+    before[damaged] = damaged.stat().st_mtime_ns
+    assert glance(damaged).any() and times() == before
 
     edit(demo, values=[-40, 0, 40], fit="false")
     tables = genrc.Study(demo).analyze().tables
