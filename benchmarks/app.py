@@ -31,19 +31,19 @@ PAGES += " phase2 share faces/images/face-0001.jpg?small=1"
 REPEATS = 5
 
 
-def make_study(folder: Path, faces: int, people: int) -> None:
+def start_study(folder: Path, faces: int, template: str | None = None, **settings) -> genrc.Study:
     stimuli, _ = portraits(StimulusSettings(count=faces), seed=1)
     with tempfile.TemporaryDirectory() as given:
         np.savez(latents := Path(given, "latents.npz"), ids=stimuli.ids, latents=stimuli.latents)
         for name in stimuli.ids:
             shutil.copy(EXAMPLE, Path(given, f"{name}.jpg"))
-        study = genrc.Study(folder).init(
-            latents=latents,
-            images=given,
-            generator="default",
-            task={"stimuli_per_person": min(faces, 300)},
-            analysis={"permutations": 99},
-        )
+        files = {"latents": latents, "images": given, "generator": "default"}
+        return genrc.Study(folder).init(template, **files, **settings)
+
+
+def make_study(folder: Path, faces: int, people: int) -> None:
+    task = {"stimuli_per_person": min(faces, 300)}
+    study = start_study(folder, faces, task=task, analysis={"permutations": 99})
     study.simulate(people)
     study.analyze(images=False)
 

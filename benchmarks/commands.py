@@ -1,10 +1,12 @@
 """Time each study command and API call at three sizes, with its peak memory.
 
     python benchmarks/commands.py [--sizes small usual tenfold] [--seed N] [--keep FOLDER]
+        [--designs sort grid adaptive story]
 
-Each size is a new study of simulated people in two conditions, taken through both phases. Every
-row runs in a fresh process. A command's time includes starting Python; a call's leaves out its
-imports and inputs, though its memory does not.
+Each size is a new study of simulated people, taken through both phases. The design "sort" has two
+conditions and every command. The others have the commands whose work depends on the design, and
+render nothing. Every row runs in a fresh process. A command's time includes starting Python; a
+call's leaves out its imports and inputs, though its memory does not.
 """
 
 import argparse
@@ -14,6 +16,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from measuring import measure
@@ -31,6 +34,22 @@ stimuli.count = {count}
 task.stimuli_per_person = {each}
 phase2.design = "own-against-others"
 """
+
+#: Other designs, each a template and further settings.
+DESIGNS = {
+    "grid": ("grid", {}),
+    "adaptive": ("grid", {"adaptive": {"enabled": True}}),
+    "story": (
+        "before-after",
+        {
+            "analysis": {"moderators": ["trust_in_managers"], "hold": ["gender", "age"]},
+            "phase2": {"traits": ["competent", "warm"], "judgment": False, "values": [2]},
+        },
+    ),
+}
+
+#: The arguments that a row's name shows.
+NAMED = ("--no-images", "--drop", "--task", "psychopy", "jatos", "host")
 
 #: A call's inputs, by the name under which it uses them.
 INPUTS = {
@@ -52,6 +71,12 @@ ratings.to_csv('ratings.csv', index=False)
 scores = (trials.response == 'target') * 1 - (trials.response == 'opposite')
 trials[['participant', 'stimulus']].assign(rating=scores).to_csv('scores.csv', index=False)"""
 
+START = """import sys
+sys.path.append({here!r})
+from app import start_study
+positional, named = {given!r}
+start_study(*positional, **named)"""
+
 TIMED_CALL = """import time, numpy, genrc, genrc.estimators, genrc.study.analyzing.results
 study = genrc.Study("study")
 {inputs}
@@ -60,13 +85,31 @@ start = time.perf_counter()
 print(time.perf_counter() - start)"""
 
 
+def command(line, note="", until=None):
+    words = shlex.split(line)
+    name = " ".join(w for w in words if w in (words[0], *NAMED))
+    return f"`genrc {name}`{note}", measure([sys.executable, "-m", "genrc", *words], until)
+
+
+def design_rows(design, seed, count, each, people):
+    """Like `rows`, for one of the other `DESIGNS`, with nothing rendered."""
+    template, settings = DESIGNS[design]
+    task = {"stimuli_per_person": each // 2 if template == "before-after" else each}
+    arguments = (design, count, template), {"seed": seed, "task": task} | settings
+    # In a process of its own, since a command's peak memory starts from that of its parent.
+    measure([sys.executable, "-c", START.format(here=str(Path(__file__).parent), given=arguments)])
+    note = f", {design}"
+    yield command(f"simulate {design} --participants {people}", note)
+    yield command(f"analyze {design} --no-images", note)
+    yield command(f"phase2 {design} --no-images", note)
+    yield command(f"simulate {design} --participants {people}", f"{note}, Phase II")
+    yield command(f"analyze {design} --no-images", f"{note}, with ratings")
+    yield command(f"export {design} --to {design}.zip", note)
+    yield command(f"power {design}", note)
+
+
 def rows(seed, count, each, people):
     """Yield each row's name with its seconds and peak MB, in a study's own order."""
-
-    def command(line, note="", until=None):
-        words = shlex.split(line)
-        name = " ".join(w for w in words if w in (words[0], "--no-images", "--drop", "--task"))
-        return f"`genrc {name}`{note}", measure([sys.executable, "-m", "genrc", *words], until)
 
     def call(name, code, *needed):
         inputs = "\n".join(f"{key} = {INPUTS[key]}" for key in needed)
@@ -91,13 +134,18 @@ def rows(seed, count, each, people):
     yield command("analyze study", " with ratings")
     yield command("export study --to archive.zip")
     yield command("export study --task psychopy")
-    yield command("backup study")
+    yield command("export study --task jatos")
+    yield command("export study --task host")
+    yield command("figure study")
+    yield command("backup study backup.zip")
+    yield command("restore backup.zip restored")
+    yield command("recover restored")
     yield command("power study")
     call("", TABLES, "trials", "ratings")
     yield command("import imported trials.csv")
     yield command(f"mixed ratings.csv '{FORMULA}'")
     yield command("variance scores.csv")
-    for name in ("stimulus_set", "trials", "participants", "ratings", "invitations"):
+    for name in ("stimulus_set", "trials", "participants", "ratings", "invitations", "checklist"):
         yield call(f"`study.{name}()`", f"study.{name}()")
     yield call("`fit_models`", "genrc.fit_models(stimuli, trials)", "stimuli", "trials")
     yield call(
@@ -116,15 +164,21 @@ def rows(seed, count, each, people):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--designs", nargs="+", choices=["sort", *DESIGNS], default=["sort"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the studies")
     options, table = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed genrc is compiled once.
         os.environ["GENRC_SECOND_COPIES"] = str(Path(scratch, "second-copies"))
         for size in options.sizes:
             (folder := (options.keep or Path(scratch)) / size).mkdir(parents=True)
             with contextlib.chdir(folder):
-                for name, run in rows(options.seed, *SIZES[size]):
+                given = options.seed, *SIZES[size]
+                parts = (
+                    rows(*given) if d == "sort" else design_rows(d, *given) for d in options.designs
+                )
+                for name, run in chain.from_iterable(parts):
                     print(f"{size}: {name} {run.cell}", file=sys.stderr)
                     table.setdefault(name, []).append(run.cell)
     print(f"| | {' | '.join(options.sizes)} |\n|---{'|---' * len(options.sizes)}|")
