@@ -92,7 +92,7 @@ def compare(study, expected, people):
 
 def paint(root, options):
     study = make_study(root, task={"stimuli_per_person": 100, "break_every": 0})
-    with Server(study) as server, chromium() as browser:
+    with Server(study) as server, chromium(whole=True) as browser:
         participant = Participant(browser.new_page())
         participant.begin(server.url)
         participant.finish()

@@ -133,9 +133,13 @@ class Served:
 
 
 @contextmanager
-def chromium():
-    """A browser that makes no requests of its own."""
-    path = program("chromium")
+def chromium(*, whole=False):
+    """A browser that makes no requests of its own.
+
+    Chromium's headless shell is the same engine at half the cost, so it serves unless the `whole`
+    browser is asked for or the shell is not installed.
+    """
+    path = (not whole and shutil.which("chromium-headless-shell")) or program("chromium")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
         browser = playwright.chromium.launch(executable_path=path, args=quiet)

@@ -47,7 +47,7 @@ def test_a_person_sorts_faces_in_chromium_and_gets_their_own_images(tmp_path, ge
     rank = axes.scores(stimuli.latents)[:, axes.index("trustworthy")].argsort().argsort()
     keys = np.array(list("231"))[rank // 10]
 
-    with Server(genrc.Study(folder)) as server, chromium() as browser:
+    with Server(genrc.Study(folder)) as server, chromium(whole=True) as browser:
         person = Participant(browser.new_page())
 
         def by_looking(_):
