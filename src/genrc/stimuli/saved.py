@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from zipfile import BadZipFile
@@ -108,6 +109,24 @@ class SavedStimuli:
                 shown = json.dumps(now[name]), json.dumps(then)
                 return name, f"{name} is {shown[0]}, but the stimuli were made with {shown[1]}"
         return None
+
+    def with_replacements(self, drawn: StimulusSet, drop: Sequence[str]) -> StimulusSet:
+        """This set without the faces in `drop`, filled up from a set that was `drawn` without them.
+
+        The other faces stay as they are, though another release or computer may draw others.
+        """
+        stored, ids = self.stimuli, drawn.ids
+        if set(drop) >= set(self.recipe["stimuli.drop"]):  # no dropped face comes back
+            gone = set(drop).union(*(pair for pair in stored.pairs if set(pair) & set(drop)))
+            candidates = (name for name in dict.fromkeys(stored.ids + ids) if name not in gone)
+            ids = tuple(sorted(islice(candidates, len(ids)), key=lambda name: (len(name), name)))
+        latents = {
+            name: latent
+            for each in (drawn, stored)
+            for name, latent in zip(each.ids, each.latents, strict=True)
+        }
+        pairs = list(zip(ids[::2], ids[1::2], strict=True)) if drawn.pairs else []
+        return StimulusSet(ids, [latents[name] for name in ids], drawn.space, pairs)
 
     def check_generator(self, generator: "Generator", source: Path) -> None:
         """Refuse a generator to which these latents would mean other faces."""

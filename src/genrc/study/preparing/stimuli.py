@@ -92,7 +92,8 @@ def _make(
         if discard_simulated:
             answers.discard_simulated(folder)
         return _write_review(folder, saved)
-    source, earlier = StimulusSource(folder), _earlier(folder)
+    earlier = _earlier(folder)
+    source = StimulusSource(folder, earlier)
     if sources:
         answers.discard_simulated(folder)
     if former := former_defaults(_stated(folder), folder.stimuli_file):

@@ -6,6 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from genrc.core.arrays import Floats
 from genrc.core.axes import FFHQ, TraitAxes
 from genrc.core.errors import GenrcError, SettingError, quoted
@@ -21,6 +23,7 @@ from genrc.stimuli.neutralizing import least_move
 from genrc.stimuli.noise import noise_for, variations
 from genrc.stimuli.pool import PoolRecord
 from genrc.stimuli.portraits import Appearance, portraits
+from genrc.stimuli.saved import SavedStimuli, with_stimuli
 from genrc.study.folder import StudyFolder
 
 if TYPE_CHECKING:
@@ -28,10 +31,14 @@ if TYPE_CHECKING:
 
 
 class StimulusSource:
-    """Works out the stimulus set without changing anything, and writes images when asked."""
+    """Works out the stimulus set without changing anything, and writes images when asked.
 
-    def __init__(self, folder: StudyFolder) -> None:
+    The faces of an `earlier` set stay as they are, unless the settings now ask for other faces.
+    """
+
+    def __init__(self, folder: StudyFolder, earlier: SavedStimuli | None = None) -> None:
         self._folder, self._settings = folder, folder.settings.stimuli
+        self._kept = earlier if earlier and self._keeps_faces_of(earlier) else None
         #: Whom each stimulus shows, if they are portraits.
         self.people: dict[str, Appearance] = {}
         methods = {
@@ -41,6 +48,10 @@ class StimulusSource:
             "brought": self._brought,
         }
         self.stimuli = methods[self._settings.method]()
+        if self._kept and self._kept.stimuli.shape == self.stimuli.shape:
+            self.stimuli = self._kept.with_replacements(self.stimuli, self._settings.drop)
+            known = self.people | self._kept.people
+            self.people = {name: known[name] for name in self.stimuli.ids if name in known}
         self._image_files = self._find_images()
 
     def write_images(self, ids: list[str], into: Path) -> dict[str, str]:
@@ -52,6 +63,16 @@ class StimulusSource:
         return render_images(
             self.stimuli.select(ids), self._folder.generator, self._settings.size, into
         )
+
+    def _keeps_faces_of(self, earlier: SavedStimuli) -> bool:
+        settings, generator = self._settings, self._folder.generator
+        if settings.method == "brought" or not generator or generator.digest != earlier.generator:
+            return False
+        drop, size = tuple(earlier.recipe["stimuli.drop"]), earlier.recipe["stimuli.size"]
+        if earlier.change_in(with_stimuli(self._folder.settings, {"drop": drop, "size": size})):
+            return False
+        # Faces other than portraits also depend on files, which may have been changed on purpose.
+        return settings.drop != drop or settings.gives_portraits(generator.space)
 
     def _brought(self) -> StimulusSet:
         given, generator = self._given, self._folder.generator
@@ -79,6 +100,9 @@ class StimulusSource:
                 f"give faces with ids like {quoted(faces.ids, 3)}.",
             )
         base = (faces.select([name]) if settings.base else faces).latents.mean(axis=0)
+        if self._kept:  # new pairs must vary the same face as those that stay
+            stored = self._kept.stimuli.latents.mean(axis=0)
+            base = base if np.allclose(base, stored, atol=1e-4) else stored
         axes, seed = self._axes(generator), self._folder.settings.seed
         try:
             stimuli = variations(base, settings, axes, generator.space, seed)
