@@ -25,7 +25,13 @@ from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 import genrc
 from genrc.core.arrays import unit
 from genrc.core.settings.stimuli import ETHNICITIES
-from genrc.photos.appearance import aligned_landmarks, colour_measures, identities, shape_measures
+from genrc.photos.appearance import (
+    aligned_landmarks,
+    colour_measures,
+    framing_measures,
+    identities,
+    shape_measures,
+)
 from genrc.photos.features import as_input, features
 from genrc.photos.scorer import Scorer
 from genrc.study.folder import StudyFolder
@@ -115,6 +121,13 @@ def seen(stimuli, generator, folder, identity_network):
     return np.load(path)
 
 
+def framing(landmarks, groups):
+    """How far each group's mean lies from the mean of all faces, in percent."""
+    measures = pd.DataFrame(framing_measures(landmarks))
+    grouped = (100 * (measures / measures.mean() - 1)).groupby(groups)
+    return grouped.mean().round(1).assign(faces=grouped.size())
+
+
 def judged(faces, vectors):
     """A row for each face."""
     table, scorer = pd.DataFrame(), Scorer.load()
@@ -125,7 +138,7 @@ def judged(faces, vectors):
         if name == "quality":
             table[name] = 100 * (similarities[:, 0] - similarities[:, 1])
     ratings = faces["features"].astype(np.float32) @ scorer.weights.T + scorer.intercepts
-    for name in ("age", "happy"):
+    for name in ("age", "happy", "weight"):
         table[name] = ratings[:, scorer.names.index(name)]
     table["gender"] = np.where(ratings[:, scorer.names.index("gender")] > 50, "man", "woman")
     colours = colour_measures(faces["images"][:, ::2, ::2])
@@ -168,12 +181,17 @@ if __name__ == "__main__":
     parser.add_argument("identity")
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    options, tables = parser.parse_args(), []
+    options, tables, landmarks = parser.parse_args(), [], []
     options.cache.mkdir(parents=True, exist_ok=True)
     for seed in options.seeds:
         stimuli, people, generator = stimuli_of(tomllib.loads("\n".join(options.set)), seed)
         faces = seen(stimuli, generator, options.cache, options.identity)
         asked = pd.DataFrame(list(people.values())).add_prefix("asked_")
         tables.append(judged(faces, answers(options.cache)).join(asked).assign(seed=seed))
+        landmarks.extend(faces["landmarks"])
         print(f"Seed {seed}: {options.cache / stimuli.digest[:12]}.jpg", flush=True)
-    report(pd.concat(tables, ignore_index=True))
+    report(table := pd.concat(tables, ignore_index=True))
+    print(framing(np.array(landmarks), [table.ethnicity, table.gender]))
+    if "asked_ethnicity" in table:
+        print(framing(np.array(landmarks), [table.asked_ethnicity, table.asked_gender]))
+        print(framing(np.array(landmarks), table.asked_age // 10 * 10))

@@ -32,7 +32,7 @@ def test_a_rehearsal_of_before_and_after_finds_the_planted_change_alone(tmp_path
     monkeypatch.setattr("genrc.study.analyzing.results.draw_figures", lambda *_: {})
     study = genrc.Study(tmp_path)
     study.init("before-after", estimator="mean-difference").stimuli()
-    study.simulate(16)
+    study.simulate(24)
     tables = study.analyze(images=False).tables
     p = tables["direction_tests"].set_index(["kind", "group"]).p
     assert max(p["blocks", "story: after"], p["changes", "story"]) < 0.001

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from genrc.core.axes import shipped_axes
 from genrc.core.errors import SettingError
 from genrc.core.settings.reading import validate
 from genrc.core.settings.stimuli import ETHNICITIES, FORMER_DEFAULTS, WHO, StimulusSettings
-from genrc.photos.appearance import colour_measures, sketches
+from genrc.photos.appearance import aligned_landmarks, colour_measures, framing_measures, sketches
 from genrc.stimuli.blending import blended
 from genrc.stimuli.choosing import sampled
 from genrc.stimuli.neutralizing import neutralize
@@ -95,11 +96,44 @@ def test_a_dropped_portrait_gives_way_to_one_of_its_group_and_decade():
         dropped += (new,)
 
 
+@pytest.mark.parametrize("method", ["sampled", "variations", "pool"])
+def test_a_drop_keeps_the_other_faces_that_another_release_drew(method, tmp_path, monkeypatch):
+    np.save(tmp_path / "pool.npy", drawn(count=20)[0].latents)
+    chosen = {"method": method, "count": 4, "size": 32, "latents": "pool.npy" * (method == "pool")}
+    study, model = genrc.Study(tmp_path).init(seed=1, stimuli=chosen), shipped_portraits()
+    former = replace(model, averages=1.02 * model.averages, spread=0.8 * model.spread)
+    with monkeypatch.context() as release:
+        for module in ("portraits", "noise"):
+            release.setattr(f"genrc.stimuli.{module}.shipped_portraits", lambda: former)
+        before = study.stimuli().stimuli
+    review = study.stimuli(before.ids[:1])
+    after, others = review.stimuli, before.ids[2 if before.pairs else 1 :]
+    assert len(after) == 4 and set(after.ids) & set(before.ids) == set(others)
+    assert after.select(others).digest == before.select(others).digest
+    assert review.faces.notna().all(axis=None)
+    assert len(after.pairs) == len(before.pairs)
+    for pair in after.pairs:
+        base = after.select(pair).latents.mean(axis=0)
+        np.testing.assert_allclose(base, before.latents.mean(axis=0), atol=1e-5)
+    if method != "pool":  # a pool's file may have changed, so it is blended again
+        assert study.stimuli().stimuli.digest == after.digest
+
+
 def test_rendered_portraits_have_grey_backgrounds_and_natural_skin(generator):
     colours = pd.DataFrame(colour_measures(sketches(generator, drawn(count=12)[0].latents)))
     assert colours["background L"].between(55, 90).all()
     assert np.hypot(colours["background a"], colours["background b"]).max() < 10
     assert colours["skin a"].between(5, 24).all() and colours["skin b"].between(5, 30).all()
+
+
+def test_every_group_and_age_is_framed_alike(generator):
+    averages = shipped_portraits().averages
+    images = sketches(generator, averages.reshape(-1, averages.shape[2]))
+    measures = framing_measures(np.stack([aligned_landmarks(image) for image in images]))
+    for name in ("eye distance", "eyes from left", "eyes from top", "face size"):
+        shares = measures[name].reshape(averages.shape[:2]) / measures[name].mean()
+        np.testing.assert_allclose(shares.mean(axis=1), 1, atol=0.02, err_msg=f"{name} by group")
+        np.testing.assert_allclose(shares.mean(axis=0), 1, atol=0.02, err_msg=f"{name} by age")
 
 
 def test_neutralised_faces_keep_the_spread_of_neutral_photographs(generator):

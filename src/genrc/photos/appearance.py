@@ -162,6 +162,26 @@ def shape_measures(landmarks: Floats) -> dict[str, Floats]:
     return {"lip gap": gap, "turn": nose[:, 0], "tilt": nose[:, 1]}
 
 
+def framing_measures(landmarks: Floats) -> dict[str, Floats]:
+    """How large faces are and where their eyes lie, in hundredths of the picture's side.
+
+    `landmarks` (n, 68, 2) are `aligned_landmarks`. "face size" is the geometric mean of the face's
+    width and its length from the eyes to the chin, so it says nothing of their proportion.
+    """
+    points = landmarks @ [1, 1j] * 100 / 256
+    left, right = points[:, 36:42].mean(axis=1), points[:, 42:48].mean(axis=1)
+    eyes = (left + right) / 2
+    width, length = abs(points[:, 15] - points[:, 1]), abs(points[:, 8] - eyes)
+    return {
+        "eye distance": abs(right - left),
+        "eyes from left": eyes.real,
+        "eyes from top": eyes.imag,
+        "face width": width,
+        "eyes to chin": length,
+        "face size": np.sqrt(width * length),
+    }
+
+
 def _at_256(image: Pixels) -> Pixels:
     return np.array(Image.fromarray(image).resize((256, 256)))
 

@@ -25,7 +25,7 @@ from genrc.core.stimulus_set import StimulusSet
 from genrc.stimuli.choosing import face_id
 
 FORMAT = 1
-#: Written by `python -m genrc.training.portrait_fitting`.
+#: Fitted with `genrc.training.portrait_fitting`.
 SHIPPED = FITTED / "ffhq-portraits.npz"
 
 #: Each (ethnicity, gender), in the order of a model's arrays.

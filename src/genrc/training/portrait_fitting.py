@@ -1,4 +1,4 @@
-"""Fits the shipped model of portraits, `fitted/ffhq-portraits.npz`.
+"""Fits a model of portraits, and writes it to `fitted/ffhq-portraits.npz`.
 
     python -m genrc.training.portrait_fitting RATED NETWORK CACHE
 
@@ -6,6 +6,10 @@ RATED is the folder of One Million Impressions, and NETWORK is dlib's
 `dlib_face_recognition_resnet_model_v1.dat`. Each round draws faces from the model so far, measures
 their images, and fits the model again to the faces of all rounds. An interrupted run goes on from
 what is in the folder CACHE.
+
+One run does not give the shipped file, and runs differ most in the groups that the generator seldom
+draws. That file's Black women were fitted to the faces of one run, its South Asian women to those
+of two, and the rest to those of the other. Judge a new fit with `benchmarks/stimuli.py`.
 """
 
 import sys
@@ -24,7 +28,7 @@ from genrc.core.axes import POSE, TraitAxes
 from genrc.core.pictures import open_image
 from genrc.core.progress import track
 from genrc.core.seeds import stream
-from genrc.core.settings.stimuli import ETHNICITIES, OLDEST, YOUNGEST
+from genrc.core.settings.stimuli import ETHNICITIES, GENDERS, OLDEST, YOUNGEST
 from genrc.generators.generator import Generator
 from genrc.generators.loading import load_generator
 from genrc.photos import appearance
@@ -66,6 +70,11 @@ _AIMS = {
     "turn": (0, 0, 1, 0.1),
     "tilt": (-4, 2, 1, 0.3),
     POSE: (0, 0, 0.1, 0.1),
+    # FFHQ's photographs were cropped by the eyes, so the generator draws the heads of people with
+    # wide-set eyes smaller. Sizes still vary within a group, about as much as in photographs.
+    "face size": (48.6, 49.0, 0.1, 0.6),
+    "eye distance": (24.7, np.inf, 0.04, 0.5),
+    "eyes to chin": (43.4, np.inf, 0.1, 0.6),
     "background L": (76, 76, 0.6, 0.0),
     "background a": (0, 0, 0.3, 0.0),
     "background b": (0, 0, 0.4, 0.0),
@@ -73,14 +82,15 @@ _AIMS = {
     "side light": (0, 0, 1, 0.0),
     "skin a": (13, 15, 0.3, 0.15),
 }
-#: For each ethnicity: the skin's lightness and yellowness, and its lead over any other ethnicity.
+#: For each ethnicity: the skin's lightness and yellowness, and the lead over any other ethnicity
+#: of its women and of its men.
 _LOOKS = {
-    "black": (46, 20, 4.6),
-    "east-asian": (70, 16, 3.3),
-    "latino": (63, 19, 1.8),
-    "middle-eastern": (64, 18, 1.9),
-    "south-asian": (56, 21, 2.4),
-    "white": (70, 13, 3.5),
+    "black": (46, 20, (5.8, 4.6)),
+    "east-asian": (70, 16, (3.3, 3.3)),
+    "latino": (63, 19, (1.8, 2.4)),
+    "middle-eastern": (64, 18, (2.3, 2.5)),
+    "south-asian": (56, 21, (2.4, 2.4)),
+    "white": (70, 13, (3.5, 3.5)),
 }
 #: Groups that lie close to others must vary less to stay recognisable.
 _VARIETY = {"black": 1, "east-asian": 1.15, "white": 1.1}
@@ -95,16 +105,19 @@ _KEPT = {
     "age": 0.0,
     "happy": 0.0,
     "child": 0.3,
+    "weight": 0.6,
 }
 _KEPT |= dict.fromkeys(ETHNICITIES, 0.05) | {name: aim[3] for name, aim in _AIMS.items()}
 _MEASURES = tuple(_KEPT)
 
 #: The measured age to aim for at each of `AGES`. The measure understates old age, and a face of 20
 #: is drawn a little older, so that chance makes none look under 20.
-_MEASURED_AGES = {"woman": (23.5, 34, 52, 64), "man": (24.5, 34, 52, 64)}
+_MEASURED_AGES = {"woman": (23, 33, 52, 64), "man": (24, 33, 52, 64)}
 _CHILD_LOG_ODDS_AT_MOST = -3.5
+#: The rated weight to aim for at each of `AGES`. Without it, small faces would be made fatter.
+_HEAVINESS = (46.5, 48.5, 51, 53.5)
 #: The measure overstates the age of young faces of these ethnicities, so they are aimed older.
-_YOUTH_OVERSTATED = {"black": 3.5, "latino": 1, "south-asian": 3}
+_YOUTH_OVERSTATED = {"black": 2.5, "latino": 1, "south-asian": 2}
 #: For each gender: its lead over the other, and the most for "hat" and for "clutter", which
 #: long hair changes.
 _GENDERS = {"woman": (6.5, -3.7, 1.0), "man": (8, -2.8, 0.6)}
@@ -143,11 +156,13 @@ class Measurer:
         age, happy = (vectors @ self._ratings.weights.T + self._ratings.intercepts).T
         scores = axes.scores(faces["latents"])
         texts = {name: self._vectors[name] for name in appearance.DESCRIPTIONS}
-        measures = {"age": age, "happy": happy, POSE: scores[:, axes.index(POSE)]}
+        measures = {"age": age, "happy": happy}
+        measures |= {name: scores[:, axes.index(name)] for name in (POSE, "weight")}
         measures["child"] = axes.child[0] + scores @ axes.child[1:]
         measures |= appearance.described(vectors, texts)
         measures |= appearance.colour_measures(faces["images"])
         measures |= appearance.shape_measures(faces["landmarks"])
+        measures |= appearance.framing_measures(faces["landmarks"])
         return pd.DataFrame(measures)[list(_MEASURES)]
 
 
@@ -309,9 +324,11 @@ def _aims(ethnicity: str, gender: str, age: int) -> list[Aim]:
     """What a group's average face should measure at an age."""
     axes, of = TraitAxes.load(), dict(zip(_MEASURES, np.eye(len(_MEASURES)), strict=True))
     happy = axes.means[axes.index("happy")] + NEUTRAL_HAPPY * axes.sds[axes.index("happy")]
-    lightness, yellowness, lead = _LOOKS[ethnicity]
-    years = _MEASURED_AGES[gender][AGES.index(age)]
+    lightness, yellowness, leads = _LOOKS[ethnicity]
+    lead = leads[GENDERS.index(gender)]
+    years: float = _MEASURED_AGES[gender][AGES.index(age)]
     years += _YOUTH_OVERSTATED.get(ethnicity, 0) * (age == YOUNGEST)
+    weight = _HEAVINESS[AGES.index(age)]
     gender_lead, bare_head, plain = _GENDERS[gender]
     return [
         *((of[name], *aim[:3]) for name, aim in _AIMS.items()),
@@ -322,6 +339,7 @@ def _aims(ethnicity: str, gender: str, age: int) -> list[Aim]:
         (of["skin L"], lightness - 1, lightness + 1, 1),
         (of["skin b"], yellowness - 1, yellowness + 1, 0.4),
         (of["age"], years, years, 0.5),
+        (of["weight"], weight - 2, weight + 2, 0.3),
         (of["happy"], happy, happy, 0.7),
         (of["child"], -np.inf, _CHILD_LOG_ODDS_AT_MOST, 0.3),
     ]
@@ -368,9 +386,10 @@ def main(rated: Path, network: Path, cache: Path) -> None:
         model = fit_portraits(model, paths, measurer, starts)
         if number == 1:
             identity = identity_directions(paths, network)
-            background = background_directions(generator, model)
             spread = np.outer([_VARIETY[ethnicity] for ethnicity, _ in GROUPS], _SPREAD)
-            model = replace(model, spread=spread, identity=identity, background=background)
+            model = replace(model, spread=spread, identity=identity)
+        if number in (1, 3):  # they show better once backgrounds are nearly plain
+            model = replace(model, background=background_directions(generator, model))
     model.save(SHIPPED)
 
 
