@@ -84,6 +84,19 @@ def test_crossed_slopes_reach_the_optimum_of_an_unbounded_search(simulate, seed)
     assert mixed_model(SLOPES, table).reml_criterion == pytest.approx(best, abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_for_large_crossed_groups_finds_the_same_fit(simulate, seed, monkeypatch):
+    table = simulate(8, 9, 2, sd=(0.6, seed % 2 / 3, seed % 3 / 4, 0, 0, 0), seed=seed)
+    table["rating"] += 0.3 * table["value"] * np.sin(table["face"] + seed)
+    formula = SLOPES.replace("|", "||") + " + (1|participant:face)"
+    by_gradient = mixed_model(formula, table)
+    monkeypatch.setattr("genrc.statistics.mixed.reml._DENSE_FROM", 0)
+    by_values = mixed_model(formula, table)
+    assert by_values.reml_criterion == pytest.approx(by_gradient.reml_criterion, abs=1e-6)
+    assert by_values.singular == by_gradient.singular
+    np.testing.assert_allclose(by_values.fixed[["t", "df"]], by_gradient.fixed[["t", "df"]], 2e-3)
+
+
 def test_units_and_row_order_do_not_change_the_tests(simulate):
     table = simulate()
     other = table.assign(rating=100 + table["rating"] / 1000, value=table["value"] * 1e5)

@@ -12,6 +12,7 @@ from genrc.analysis.blocks import ConditionBlock, condition_blocks
 from genrc.analysis.phase_two import levels, slopes
 from genrc.analysis.phase_two.raters import has_shared_order, ratings_without_drift, screen_raters
 from genrc.core.errors import GenrcError
+from genrc.core.progress import track
 from genrc.core.settings.phase2 import OWN_DESIGNS, trait_block
 from genrc.core.settings.study import Settings
 from genrc.statistics.mixed import MixedModel
@@ -99,7 +100,7 @@ def analyze_phase_two(
     labels = condition_blocks(settings.conditions)
     traits = [trait_block(trait) for trait in settings.phase2.traits]
     asked = [*filter(set(ratings.question).__contains__, labels), *traits]
-    for question in asked:
+    for question in track(asked, "Fitting ratings", len(asked)):
         of_one = kept[kept.question == question]
         if question in traits:  # A trait is about how others see a face.
             of_one = of_one[of_one.maker != of_one.participant]

@@ -41,6 +41,11 @@ class RandomBlock:
     def levels(self) -> int:
         return int(self.codes.max()) + 1
 
+    @property
+    def size(self) -> int:
+        """How many random effects it has."""
+        return self.levels * len(self.columns)
+
 
 @dataclass(frozen=True)
 class ModelMatrices:

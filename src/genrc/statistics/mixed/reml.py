@@ -20,6 +20,7 @@ _ZERO = 1e-4  # a standard deviation this small beside the residual's is zero, a
 # step count for more, which lifts it clear of rounding error on large tables.
 _STRETCH = 4
 _MOST_RESTARTS = 10
+_DENSE_FROM, _FEW_VARIANCES = 500, 8
 MOST_CROSSED = 10_000
 
 
@@ -59,15 +60,36 @@ def fit_reml(design: ModelMatrices) -> Solution:
     )
 
 
+def _crossed_pairs(blocks: list[RandomBlock]) -> list[list[RandomBlock]]:
+    """Each two blocks of which neither is nested in the other, the smaller first.
+
+    The smaller can need a dense matrix, with memory as its square and time as its cube.
+    """
+    return [
+        sorted((one, other), key=lambda block: block.size)
+        for one, other in combinations(blocks, 2)
+        if not (is_nested(one.codes, other.codes) or is_nested(other.codes, one.codes))
+    ]
+
+
 def _check_size(blocks: list[RandomBlock]) -> None:
-    """Of two crossed groups, the smaller can need a dense matrix, and memory as its square."""
-    large = [block for block in blocks if block.levels * len(block.columns) > MOST_CROSSED]
-    for one, other in combinations(large, 2):
-        if not (is_nested(one.codes, other.codes) or is_nested(other.codes, one.codes)):
-            raise GenrcError(
-                f"{one.group} and {other.group} are crossed, and each has more than the limit of "
-                f"{MOST_CROSSED:,} random effects. Analyse a random subset."
-            )
+    for one, other in _crossed_pairs([block for block in blocks if block.size > MOST_CROSSED]):
+        raise GenrcError(
+            f"{one.group} and {other.group} are crossed, and each has more than the limit of "
+            f"{MOST_CROSSED:,} random effects. Analyse a random subset."
+        )
+
+
+def _gradient_pays(blocks: list[RandomBlock]) -> bool:
+    """Whether to follow the gradient, which costs seven values once the dense matrix is large.
+
+    A search by values alone is then quicker for a few variances. With correlations, it can stop
+    short of the optimum.
+    """
+    if len(blocks) > _FEW_VARIANCES or any(len(block.columns) > 1 for block in blocks):
+        return True
+    dense = {id(smaller): smaller.size for smaller, _ in _crossed_pairs(blocks)}
+    return sum(dense.values()) < _DENSE_FROM
 
 
 def _whitening(block: RandomBlock) -> Floats:
@@ -90,15 +112,20 @@ def _as_plain_columns(
 
 
 def _optimum(formula: str, frame: pd.DataFrame, blocks: list[RandomBlock]) -> Any:
-    """Follow the gradient, and start again wherever a bound may have stopped it short."""
+    """Search for the optimum, and start again wherever a bound may have stopped that short."""
+    follows_gradient = _gradient_pays(blocks)
 
     def search(factors: list[Floats], line_steps: int) -> Any:
-        control = mixedlm.lmerControl(
-            optimizer="L-BFGS-B",
-            use_analytic_gradient=True,
-            ftol=1e-13,
-            optCtrl={"maxls": line_steps},
-        )
+        if follows_gradient:
+            control = mixedlm.lmerControl(
+                optimizer="L-BFGS-B",
+                use_analytic_gradient=True,
+                ftol=1e-13,
+                optCtrl={"maxls": line_steps},
+            )
+        else:
+            radii = {"initial_tr_radius": 0.2 / _STRETCH, "final_tr_radius": 1e-6}
+            control = mixedlm.lmerControl(optimizer="COBYQA", optCtrl=radii)
         start = np.concatenate([factor[np.tril_indices(len(factor))] for factor in factors])
         return mixedlm.lmer(formula, frame, control=control, na_action=None, start=start)
 
@@ -124,7 +151,7 @@ def _optimum(formula: str, frame: pd.DataFrame, blocks: list[RandomBlock]) -> An
 
 
 def _is_flat(fit: Any, rows: int) -> bool:
-    return fit.gradient_norm is not None and fit.gradient_norm < 1e-5 * rows
+    return fit.converged if fit.gradient_norm is None else fit.gradient_norm < 1e-5 * rows
 
 
 def _is_settled(fit: Any, factors: list[Floats], rows: int) -> bool:
