@@ -126,8 +126,10 @@ def test_analysing_again_renders_only_what_changed_and_no_child(demo, monkeypatc
         assert genrc.Study(demo).analyze().report.read_text(encoding="utf-8") == again
     (damaged := min(before)).write_bytes(b"")
     genrc.Study(demo).analyze()
-    before[damaged] = damaged.stat().st_mtime_ns
-    assert glance(damaged).any() and times() == before
+    damaged.with_stem(f"{damaged.stem} (kept)").unlink()
+    earlier, before = before, times()
+    drawn_again = [path for path in earlier if before[path] != earlier[path]]
+    assert glance(damaged).any() and len(drawn_again) == 2, "the face and its thumbnail"
 
     edit(demo, values=[-40, 0, 40], fit="false")
     tables = genrc.Study(demo).analyze().tables

@@ -86,9 +86,9 @@ def test_someone_who_begins_while_stimuli_are_chosen_freezes_them(new_study, api
     study = new_study()
     api, choose, tasks = api_of(study), stimuli.StimulusSource, []
 
-    def enrol_first(folder):
+    def enrol_first(*arguments):
         tasks.append(api.enrol())
-        return choose(folder)
+        return choose(*arguments)
 
     monkeypatch.setattr(stimuli, "StimulusSource", enrol_first)
     with pytest.raises(GenrcError, match="just begun"):

@@ -60,13 +60,13 @@ def fit_reml(design: ModelMatrices) -> Solution:
     )
 
 
-def _crossed_pairs(blocks: list[RandomBlock]) -> list[list[RandomBlock]]:
-    """Each two blocks of which neither is nested in the other, the smaller first.
+def _crossed_pairs(blocks: list[RandomBlock]) -> list[tuple[RandomBlock, RandomBlock]]:
+    """Each two blocks of which neither is nested in the other.
 
     The smaller can need a dense matrix, with memory as its square and time as its cube.
     """
     return [
-        sorted((one, other), key=lambda block: block.size)
+        (one, other)
         for one, other in combinations(blocks, 2)
         if not (is_nested(one.codes, other.codes) or is_nested(other.codes, one.codes))
     ]
@@ -88,8 +88,8 @@ def _gradient_pays(blocks: list[RandomBlock]) -> bool:
     """
     if len(blocks) > _FEW_VARIANCES or any(len(block.columns) > 1 for block in blocks):
         return True
-    dense = {id(smaller): smaller.size for smaller, _ in _crossed_pairs(blocks)}
-    return sum(dense.values()) < _DENSE_FROM
+    smaller = (min(pair, key=lambda block: block.size) for pair in _crossed_pairs(blocks))
+    return sum({id(block): block.size for block in smaller}.values()) < _DENSE_FROM
 
 
 def _whitening(block: RandomBlock) -> Floats:
