@@ -160,6 +160,7 @@ def test_the_summary_claims_no_picture_and_no_agreement_that_chance_could_give(c
     for low, high, words in [
         (-0.1, 0.9, "no clear agreement"),
         (0.1, 0.9, "agree in part"),
+        (0.97, 0.99, "people agree:"),
         (np.nan, np.nan, "too few people"),
     ]:
         levels = contents.tables["agreement"].assign(ci_low=low, ci_high=high)

@@ -19,6 +19,9 @@ from genrc.report.wording import interval, listed, number, p_equals, racial_note
 #: Past this many tests on one question, the summary counts them and leaves the rest to its section.
 _MOST_TESTS = 4
 
+#: Agreement that is surely above this is not called partial.
+_NEARLY_FULL_AGREEMENT = 0.9
+
 
 @dataclass(frozen=True)
 class Point:
@@ -91,7 +94,8 @@ def _agreement_in(contents: Contents, label: str) -> str:
     if not found or pd.isna(found["observed"]["ci_low"]):
         return f"In “{label}”, there are too few people to tell."
     if (corrected := found["corrected"])["ci_low"] > 0:
-        verdict = "people agree in part" if corrected["ci_high"] < 1 else "people agree"
+        is_partial = corrected["ci_high"] < 1 and corrected["ci_low"] < _NEARLY_FULL_AGREEMENT
+        verdict = "people agree in part" if is_partial else "people agree"
         return f"In “{label}”, {verdict}: {interval(corrected)}, corrected for noise."
     verdict = "people agree" if found["observed"]["ci_low"] > 0 else "no clear agreement was found"
     return f"In “{label}”, {verdict}: {interval(found['observed'])}, not corrected for noise."
