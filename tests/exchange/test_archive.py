@@ -211,6 +211,8 @@ def test_no_name_or_detail_is_in_any_byte_of_the_archive(new_study, saved, monke
     assert (after / "value+1.0.jpg").read_bytes() == (before / "value+1.0.jpg").read_bytes()
     strips = [np.asarray(Image.open(folder / "continuum.jpg")) for folder in (before, after)]
     assert not np.array_equal(*strips), "the strip's heading shows the id"
+    unnamed = next(done.path.glob("results/images/*/group/continuum.jpg"))
+    assert unnamed.read_bytes() == (study.path / unnamed.relative_to(done.path)).read_bytes()
 
 
 def test_what_was_asked_for_is_shared(study, saved, monkeypatch):
